@@ -1,0 +1,162 @@
+"""The area of a run: a catalogue city, a file, a box or a drawn shape."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import shapely
+from shapely.affinity import translate
+
+from worldmove_core.errors import InputError
+from worldmove_core.places import catalogue, gazetteer, search
+from worldmove_core.places.catalogue import City
+from worldmove_core.places.frame import KM_PER_DEGREE, Frame, wrap
+
+MAX_CELLS = 50_000  # five times Tokyo; a region this large is no longer one daily travel area
+MAX_SPAN_KM = 800  # beyond this a flat kilometre grid bends, and the rasters read for it grow large
+MAX_VERTICES = 200_000
+MAX_LATITUDE = 85
+
+
+@dataclass(frozen=True)
+class Boundary:
+    """A valid polygon in EPSG:4326, with a name. Across the antimeridian its longitudes run on past 180."""
+
+    name: str
+    shape: shapely.Geometry
+    country_code: str
+    time_zone: str
+    source: str
+    status: Literal["measured", "supplied", "estimated"]
+    city_id: int | None = None
+
+    @classmethod
+    def of_city(cls, city: City) -> Self:
+        """A catalogue city's outline."""
+        source = {
+            "urban": "Urban outline from the JRC settlement map (GHS-WUP-DEGURBA R2025A)",
+            "circle": "Circle around the GeoNames point",
+        }[city.outline_kind]
+        shape = shapely.from_wkb(catalogue.outline_wkb(city))
+        return cls(city.name, shape, city.country_code, city.time_zone, source, "estimated", city.id)
+
+    @classmethod
+    def of_shapes(cls, shapes: Sequence[shapely.Geometry], source: str = "Drawn shape") -> Self:
+        """The union of polygons in EPSG:4326, named after the largest place inside it."""
+        shape = mend(shapes)
+        places = gazetteer.within(shape.bounds)
+        places = places[shapely.contains_xy(shape, places.lon, places.lat)].nlargest(1, "population")
+        if places.empty:
+            places = gazetteer.nearest(*shapely.get_coordinates(shape.centroid).T)
+        place = places.iloc[0]
+        return cls(f"Area near {place['name']}", shape, place.country, place.time_zone, source, "supplied")
+
+    @classmethod
+    def of_box(cls, west: float, south: float, east: float, north: float) -> Self:
+        """A box in degrees. A west edge greater than the east edge crosses the antimeridian."""
+        source = f"Box {west:g},{south:g},{east:g},{north:g}"
+        east += 360 * (east < 0 < west)
+        if not (west < east and south < north):
+            raise InputError(f"{source} is not W,S,E,N: west must be less than east, and south less than north.")
+        _check_degrees(np.array([[west, south], [east, north]]))
+        return cls.of_shapes([shapely.segmentize(shapely.box(west, south, east, north), 90)], source)
+
+    @classmethod
+    def of_file(cls, path: Path) -> Self:
+        """All the polygons of a vector file."""
+        from worldmove_core.places.vectors import read_layer
+
+        shapes = list(read_layer(path).geometry)
+        try:
+            return cls.of_shapes(shapes, f"File {path.name}")
+        except InputError as error:
+            raise InputError(f"{path.name}: {error}") from error
+
+    @cached_property
+    def frame(self) -> Frame:
+        """Kilometres from the centroid."""
+        return Frame(round(self.shape.centroid.x, 6), round(self.shape.centroid.y, 6))
+
+    @cached_property
+    def shape_km(self) -> shapely.Geometry:
+        """The shape in `frame`."""
+        return self.frame.project(self.shape)
+
+    def to_geojson(self) -> str:
+        """A GeoJSON Feature, cut at the antimeridian as RFC 7946 asks."""
+        shape = self.shape
+        if shape.bounds[0] < -180 or shape.bounds[2] > 180:
+            world = shapely.box(-180, -90, 180, 90)
+            shape = shapely.MultiPolygon(_polygons([translate(shape, turn) & world for turn in (-360, 0, 360)]))
+        geometry = shapely.geometry.mapping(shapely.orient_polygons(shape))
+        return json.dumps({"type": "Feature", "properties": {"name": self.name}, "geometry": geometry})
+
+
+Place = Boundary | City | shapely.Geometry | str | int | os.PathLike[str] | tuple[float, float, float, float]
+
+
+def resolve(place: Place) -> Boundary:
+    """The boundary of a city's name or id, a file, a (west, south, east, north) box or a shapely polygon."""
+    if isinstance(place, Boundary):
+        return place
+    if isinstance(place, City):
+        return Boundary.of_city(place)
+    if isinstance(place, shapely.Geometry):
+        return Boundary.of_shapes([place], "Supplied shape")
+    if isinstance(place, tuple | list):
+        return Boundary.of_box(*place)
+    if isinstance(place, os.PathLike) or (isinstance(place, str) and search.is_file_name(place)):
+        return Boundary.of_file(Path(place))
+    return Boundary.of_city(search.choose(str(place))[0])
+
+
+def _polygons(shapes: Any) -> list[shapely.Polygon]:
+    parts = shapely.get_parts(shapely.get_parts(shapes))
+    return [part for part in parts if part.geom_type == "Polygon" and not part.is_empty]
+
+
+def _check_degrees(lonlat: np.ndarray) -> None:
+    # Maps that scroll round the world give longitudes past 180, so a few turns are allowed.
+    if not (np.abs(lonlat) <= [1440, 90]).all():
+        raise InputError("The coordinates are not longitude and latitude. Check their order and the declared CRS.")
+    if (np.abs(lonlat[:, 1]) > MAX_LATITUDE).any():
+        raise InputError(f"The area reaches beyond latitude {MAX_LATITUDE}, where it has no residents.")
+
+
+def mend(shapes: Sequence[shapely.Geometry]) -> shapely.Geometry:
+    """One valid shape from polygons that may cross themselves, each other or the antimeridian. Checks the limits."""
+    polygons = _polygons(list(shapes))
+    if not polygons:
+        raise InputError("The boundary holds no polygon; points and lines enclose no area.")
+    lonlat = shapely.get_coordinates(polygons)
+    if len(lonlat) > MAX_VERTICES:
+        raise InputError(f"The boundary has {len(lonlat):,} vertices; the limit is {MAX_VERTICES:,}. Simplify it.")
+    _check_degrees(lonlat)
+    whole_world = np.ptp(lonlat[:, 0]) >= 360 and (np.abs(lonlat[:, 0]) == 180).all()
+    if not whole_world:
+        polygons = shapely.transform(polygons, lambda xy: np.column_stack([wrap(xy[:, 0], wrap(lonlat[0, 0])), xy[:, 1]]))
+    shape = shapely.union_all(shapely.make_valid(polygons, method="structure", keep_collapsed=False))
+    if shape.area == 0:
+        raise InputError("The boundary is empty: its polygons enclose no area.")
+    _check_size(shape)
+    return translate(shape, float(wrap(shape.centroid.x)) - shape.centroid.x)
+
+
+def _check_size(shape: shapely.Geometry) -> None:
+    west, south, east, north = shape.bounds
+    km_east = KM_PER_DEGREE * np.cos(np.radians(shape.centroid.y))
+    check_cells(shape.area * km_east * KM_PER_DEGREE, slack=1.02)
+    span = max((east - west) * km_east, (north - south) * KM_PER_DEGREE)
+    if span > MAX_SPAN_KM:
+        raise InputError(f"The area is {span:,.0f} km across; the limit is {MAX_SPAN_KM} km. Choose a smaller one.")
+
+
+def check_cells(cells: float, slack: float = 1.0) -> None:
+    """Refuse an area of too many cells; `slack` allows for a count that is only approximate."""
+    if cells > MAX_CELLS * slack:
+        raise InputError(f"The area has about {cells:,.0f} cells; the limit is {MAX_CELLS:,}. Choose a smaller one.")

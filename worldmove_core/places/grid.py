@@ -1,0 +1,88 @@
+"""Cut an area into cells: squares of a true kilometre, or H3 hexagons of about the same size."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import h3
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from rasterio.features import rasterize
+from rasterio.transform import Affine
+
+from worldmove_core.errors import InputError
+from worldmove_core.places.boundary import check_cells
+from worldmove_core.places.frame import Frame, wrap
+
+GridKind = Literal["square", "h3"]
+H3_RESOLUTION = 8  # 0.74 km2 on average, the nearest to the paper's cells
+_SLIVER_KM2 = 1e-6
+_CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5), (-0.5, -0.5)])
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The cells that overlap an area. Positions and shapes are in the kilometres of `frame`."""
+
+    frame: Frame
+    xy: NDArray  # centres, (n, 2)
+    shapes: NDArray  # the part of each cell that lies in the area, (n,)
+    h3_ids: NDArray | None
+
+    def __len__(self) -> int:
+        return len(self.xy)
+
+
+def squares(xy: NDArray) -> NDArray:
+    """Whole square cells around centres, (n, 2)."""
+    return shapely.polygons(xy[:, None] + _CORNERS)
+
+
+def hexagons(h3_ids: NDArray, frame: Frame) -> NDArray:
+    """Whole H3 cells, in kilometres."""
+    rings = [h3.cell_to_boundary(cell) for cell in h3_ids]
+    owner = np.repeat(np.arange(len(rings)), [len(ring) for ring in rings])
+    return shapely.polygons(shapely.linearrings(frame.to_km(np.concatenate(rings)[:, ::-1]), indices=owner))
+
+
+def _touched(area: shapely.Geometry, step: float) -> NDArray:
+    """Centres of the squares of a lattice that an area touches, from north-west to south-east."""
+    west, south, east, north = np.floor(np.array(area.bounds) / step).astype(int) + np.array([0, 0, 1, 1])
+    transform = Affine(step, 0, west * step, 0, -step, north * step)
+    row, col = np.nonzero(rasterize([area], (north - south, east - west), transform=transform, all_touched=True))
+    return np.column_stack([west + col + 0.5, north - row - 0.5]) * step
+
+
+def clip(shapes: NDArray, area: shapely.Geometry) -> NDArray:
+    """The part of each shape that lies in an area."""
+    shapely.prepare(area)
+    edge = ~shapely.contains(area, shapes)
+    clipped = shapes.copy()
+    # A rectangle clip first is many times quicker than intersecting each cell with a detailed outline.
+    nearby = [shapely.clip_by_rect(area, *box) for box in shapely.bounds(shapes[edge]) + np.array([-1, -1, 1, 1]) / 100]
+    clipped[edge] = shapely.intersection(shapes[edge], shapely.make_valid(nearby, method="structure", keep_collapsed=False))
+    return clipped
+
+
+def cover(area: shapely.Geometry, frame: Frame, kind: GridKind = "square") -> Grid:
+    """The grid over an area given in kilometres."""
+    if kind == "square":
+        xy, h3_ids = _touched(area, 1.0), None
+        check_cells(len(xy))
+        shapes = squares(xy)
+    elif kind == "h3":
+        check_cells(area.area / h3.cell_area(h3.latlng_to_cell(frame.lat, frame.lon, H3_RESOLUTION)))
+        # Every hexagon holds a point of a half-kilometre lattice, and the buffer reaches those on the rim.
+        points = frame.to_degrees(_touched(area.simplify(0.05).buffer(0.7, quad_segs=2), 0.5))
+        found = {h3.latlng_to_cell(lat, lon, H3_RESOLUTION) for lon, lat in zip(wrap(points[:, 0]), points[:, 1], strict=True)}
+        h3_ids = np.array(sorted(found))
+        xy = frame.to_km(np.array([h3.cell_to_latlng(cell)[::-1] for cell in h3_ids]))
+        shapes = hexagons(h3_ids, frame)
+    else:
+        raise InputError(f"The grid must be 'square' or 'h3', not {kind!r}.")
+    shapes = clip(shapes, area)
+    keep = shapely.area(shapes) > _SLIVER_KM2
+    check_cells(keep.sum())
+    if not keep.any():
+        raise InputError("The area is under a square metre, so it has no residents.")
+    return Grid(frame, xy[keep], shapes[keep], None if h3_ids is None else h3_ids[keep])
