@@ -1,0 +1,38 @@
+"""The table of cells, and the paper's 38 features."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from worldmove_core.places.frame import wrap
+from worldmove_core.profile.town import Town
+from worldmove_core.sources.categories import POI_COLUMNS
+
+
+def tabulate(town: Town, od: pd.DataFrame) -> pd.DataFrame:
+    """One row a cell; docs/data.md describes the columns."""
+    lon, lat = town.frame.to_degrees(town.xy).T
+    jobs = pd.Series(np.bincount(od.destination, od.commuters, len(lon)))
+    local = (town.xy - town.xy.min(axis=0) + 0.5) / (np.ptp(town.xy, axis=0) + 1)
+    cells = pd.DataFrame(
+        {
+            "cell": np.arange(len(lon), dtype=np.int32),
+            "lon": wrap(lon).round(6),
+            "lat": lat.round(6),
+            "population": town.population,
+            "popularity": jobs.rank(pct=True),
+            "jobs": jobs,
+            "area_km2": town.area,
+            "x_km": town.xy[:, 0],
+            "y_km": town.xy[:, 1],
+            "local_x": local[:, 0],
+            "local_y": local[:, 1],
+        }
+    )
+    return cells if town.pois is None else cells.join(pd.DataFrame(town.pois, columns=POI_COLUMNS))
+
+
+def features(cells: pd.DataFrame) -> NDArray:
+    """Population, 34 POI counts (zero where absent), popularity rank and local coordinates: (n, 38)."""
+    columns = ["population", *POI_COLUMNS, "popularity", "local_x", "local_y"]
+    return cells.reindex(columns=columns, fill_value=0).to_numpy(np.float32, copy=True)

@@ -1,0 +1,110 @@
+"""What the commuting model sees of an area. Features are in kilometres and densities, so they carry between cities."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+from worldmove_core.places import gazetteer
+from worldmove_core.places.frame import Frame
+from worldmove_core.sources.categories import POI_CATEGORIES
+
+CAR_COUNTRIES = ("US", "CA", "AU", "NZ")  # built around the car, with longer commutes than their densities explain
+POI_GROUPS = (
+    ("finance", "government", "office", "travel_agency", "service"),
+    ("food", "cafe", "pub", "restaurant", "ice_cream"),
+    ("fast_food",),
+    ("shop_beauty", "shop_clothes", "boutique", "shop_transport", "home_improvement"),
+    ("commodity", "marketplace", "shop_livelihood"),
+    ("retail",),
+    ("health",),
+    ("education", "kindergarten", "dormitory"),
+    ("accommodation", "entertainment", "tourism"),
+    ("transport",),
+    ("public_transport",),
+    ("public", "recycling"),
+    ("religion",),
+    ("residential",),
+)
+_MEMBERSHIP = np.array([[category in group for group in POI_GROUPS] for category in POI_CATEGORIES], np.float32)
+
+
+def blur(xy: NDArray, counts: NDArray, km: float, at: NDArray | None = None) -> NDArray:
+    """Smoothed density at cells, (n, 2), of counts that lie at those cells or `at` other points among them."""
+    corner = np.floor(xy.min(axis=0))
+    shape = (np.floor(xy.max(axis=0)) - corner + 1).astype(int)
+    index = np.ravel_multi_index(tuple(((xy if at is None else at) - corner).astype(int).T), shape, "clip")
+    image = np.bincount(index, counts, shape.prod()).reshape(shape).astype(np.float32)
+    return ndimage.gaussian_filter(image, km, mode="constant", truncate=3)[tuple((xy - corner).astype(int).T)]
+
+
+@dataclass(frozen=True)
+class Town:
+    """The cells of an area, before anything is known of its commuting."""
+
+    frame: Frame
+    country_code: str
+    xy: NDArray  # km, (n, 2)
+    area: NDArray  # km2, (n,)
+    population: NDArray  # (n,)
+    pois: NDArray | None  # counts, (n, 34)
+
+    @cached_property
+    def density(self) -> NDArray:
+        """People a km2; the floor keeps a sliver at the boundary from looking crowded."""
+        return self.population / np.maximum(self.area, 0.05)
+
+    @cached_property
+    def _places(self) -> tuple[NDArray, NDArray]:
+        """Position and population of the gazetteer's places in the area. Their points mark the town centres."""
+        lonlat = self.frame.to_degrees(self.xy)
+        places = gazetteer.within((*(lonlat.min(axis=0) - 0.02), *(lonlat.max(axis=0) + 0.02)))
+        xy = self.frame.to_km(places[["lon", "lat"]].to_numpy())
+        inside = KDTree(self.xy).query(xy)[0] < 1.5
+        return xy[inside], places.population.to_numpy(float)[inside]
+
+    def features(self) -> NDArray:
+        """(n, features)."""
+        total, weights = self.population.sum(), self.population / self.population.sum()
+
+        def relative(values: NDArray) -> NDArray:
+            return np.log(values / (values @ weights + 1e-9) + 0.02)
+
+        def rank(values: NDArray) -> NDArray:
+            order = np.argsort(values, kind="stable")
+            return np.interp(values, values[order], np.cumsum(weights[order]))
+
+        around = [blur(self.xy, self.population, km) for km in (1, 2.5, 6, 15)]
+        place_xy, place_people = self._places
+        densest = self.xy[around[1].argmax()]
+        centres = (densest, place_xy[place_people.argmax()] if len(place_xy) else densest, weights @ self.xy)
+        distances = [np.linalg.norm(self.xy - centre, axis=1) + 0.7 for centre in centres]
+        columns = [
+            *(np.log(density + 20) for density in (self.density, *around)),
+            *(relative(density) for density in (self.density, *around)),
+            *(rank(density) for density in around[1:]),
+            *(np.log(distance) for distance in distances),
+            *(relative(distance) for distance in distances),
+            *(np.log1p(blur(self.xy, place_people, km, place_xy) / (around[1] + 100)) for km in (1, 3)),
+            np.full(len(weights), np.log(total)),
+            np.full(len(weights), self.country_code in CAR_COUNTRIES),
+        ]
+        return np.column_stack([*columns, self._poi_features()]).astype(np.float32)
+
+    def _poi_features(self) -> NDArray:
+        if self.pois is None or not self.pois.any():
+            return np.zeros((len(self.xy), POI_FEATURES))
+        groups = self.pois @ _MEMBERSHIP
+        # Places differ more in how well they are mapped than in what they have, so compare each kind with its own
+        # total: a value of 1 is as many as the cell's residents would suggest.
+        shares = np.column_stack([groups, self.pois.sum(axis=1)])
+        equivalent = shares / (shares.sum(axis=0) + 20) * self.population.sum()
+        expected = self.population + 200 * np.maximum(self.area, 0.05)
+        nearby = [blur(self.xy, equivalent[:, -1], km) / blur(self.xy, expected, km) for km in (1, 3)]
+        return np.column_stack([np.ones(len(groups)), np.log1p(equivalent / expected[:, None]), *np.log1p(nearby)])
+
+
+POI_FEATURES = len(POI_GROUPS) + 4  # the last columns of `Town.features`; all zero where POIs are absent
