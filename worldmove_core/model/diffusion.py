@@ -1,0 +1,56 @@
+"""The denoiser and its sampler.
+
+A noisy day is `cos(angle) * day + sin(angle) * noise`. The network predicts its velocity along that arc (Salimans and
+Ho 2022), from which the clean day follows.
+"""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from worldmove_core.model.day import CONDITIONS, WIDTH
+
+_FREQUENCIES = (1.0, 2.0, 4.0, 8.0, 16.0)
+
+
+class Denoiser(nn.Module):
+    """A residual perceptron over the whole day."""
+
+    frequencies: Tensor
+
+    def __init__(self, width: int, depth: int) -> None:
+        super().__init__()
+        self.register_buffer("frequencies", torch.tensor(_FREQUENCIES), persistent=False)
+        self.enter = nn.Linear(WIDTH + CONDITIONS + 2 * len(_FREQUENCIES), width)
+        self.blocks = nn.ModuleList(
+            nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.SiLU(), nn.Linear(width, width))
+            for _ in range(depth)
+        )
+        self.leave = nn.Linear(width, WIDTH)
+
+    def forward(self, noisy: Tensor, angle: Tensor, conditions: Tensor) -> Tensor:
+        """Velocity, (n, WIDTH), of noisy days, (n, WIDTH), at angles, (n, 1), under conditions, (n, CONDITIONS)."""
+        phase = angle * self.frequencies
+        hidden = self.enter(torch.cat([noisy, conditions, phase.sin(), phase.cos()], dim=1))
+        for block in self.blocks:
+            hidden = hidden + block(hidden)
+        return self.leave(hidden)
+
+    def loss(self, days: Tensor, conditions: Tensor, used: Tensor) -> Tensor:
+        """Squared error of the velocity at random angles, over the channels in use."""
+        noise = torch.randn_like(days) * used
+        # When and where are settled while the noise is still strong, so that end is drawn more often.
+        angle = (1 - torch.rand_like(days[:, :1]) ** 1.5) * math.pi / 2
+        velocity = self(angle.cos() * days + angle.sin() * noise, angle, conditions)
+        return ((velocity - (angle.cos() * noise - angle.sin() * days)) * used).square().mean()
+
+
+def ddim(denoiser: Denoiser, noise: Tensor, conditions: Tensor, used: Tensor, steps: int) -> Tensor:
+    """Deterministic DDIM (Song et al. 2020): from noise to days, both (n, WIDTH), zero in channels not `used`."""
+    angles = [(1 - (step / steps) ** 1.5) * math.pi / 2 for step in range(steps + 1)]
+    days = noise * used
+    for angle, following in zip(angles, angles[1:], strict=False):
+        velocity = denoiser(days, torch.full_like(days[:, :1], angle), conditions)
+        days = (math.cos(angle - following) * days - math.sin(angle - following) * velocity) * used
+    return days

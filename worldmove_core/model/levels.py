@@ -1,0 +1,78 @@
+"""How much people travel, by region. Cities differ more in this than in anything a model can tell from a map."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from worldmove_core.errors import InputError
+from worldmove_core.places.countries import countries
+
+WORLD = "World"
+# The weekday that each calendar day, Monday first, behaves like: 5 is a half-busy day off and 6 the day of rest.
+_WEEKS = {
+    (0, 1, 2, 4, 6, 5, 0): "BD BH DJ DZ EG IQ JO KW LY MV OM PS QA SA SD SY YE",
+    (0, 1, 2, 4, 5, 6, 0): "IL",
+    (1, 2, 4, 5, 6, 0, 1): "AF IR SO",
+}
+
+
+@dataclass(frozen=True)
+class Level:
+    """A weekday's travel. Shares are of all residents."""
+
+    stay_home: float
+    commute: float  # go to work
+    study: float  # go to a school or university, and not to work
+    trips: float  # by each person who goes out
+
+    def adjusted(self, stay_home: float | None, commute: float | None) -> "Level":
+        """This level with a user's own shares; the shares that were not given keep their part of what is left."""
+        for name, value in (("staying home", stay_home), ("commuting", commute)):
+            if value is not None and not 0 <= value <= 1:
+                raise InputError(f"The share {name} must lie between 0 and 1, not {value:g}.")
+        if stay_home is not None and commute is not None and stay_home + commute > 1 + 1e-9:
+            raise InputError(f"The shares staying home ({stay_home:g}) and commuting ({commute:g}) add up to over 1.")
+        given = [value for value in (stay_home, commute) if value is not None]
+        replaced = self.stay_home * (stay_home is not None) + self.commute * (commute is not None)
+        scale = max(1 - sum(given), 0) / (1 - replaced)
+        return replace(
+            self,
+            stay_home=self.stay_home * scale if stay_home is None else stay_home,
+            commute=self.commute * scale if commute is None else commute,
+            study=self.study * scale,
+        )
+
+
+def region_of(country_code: str) -> str:
+    """The region whose level a country takes."""
+    continent = countries()[country_code].continent
+    if country_code in ("US", "CA"):
+        return "North America"
+    if continent in ("North America", "South America"):
+        return "Latin America"
+    if continent == "Europe" or country_code in ("AU", "NZ"):
+        return "Europe and Australasia"
+    if country_code in ("IN", "PK", "BD", "NP", "LK", "AF"):
+        return "South Asia"
+    return "Africa" if continent == "Africa" else WORLD
+
+
+def week_of(country_code: str) -> tuple[int, ...]:
+    """The weekday that each calendar day behaves like, Monday first."""
+    return next((week for week, codes in _WEEKS.items() if country_code in codes.split()), tuple(range(7)))
+
+
+def regional_levels(surveys: pd.DataFrame) -> dict[str, Level]:
+    """Each region's level, from rows of `country` and the fields of `Level`, any of which may be missing.
+
+    Surveys differ by method as much as by place, so a region's mean counts the world's as one more survey.
+    """
+    out = 1 - surveys.stay_home
+    table = surveys.assign(commute=surveys.commute / out, study=surveys.study / out)[list(Level.__annotations__)]
+    by_region = table.groupby(surveys.country.map(region_of))
+    world = by_region.mean().mean()
+    means = (by_region.sum() + world) / (by_region.count() + 1)
+    means.loc[WORLD] = world
+    means[["commute", "study"]] *= 1 - means[["stay_home"]].to_numpy()
+    return {str(region): Level(*np.round(row, 4).tolist()) for region, row in means.iterrows()}
