@@ -1,0 +1,98 @@
+"""Profiles and runs, kept under a hash of everything that they were made from."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from worldmove_core.errors import InputError
+from worldmove_core.environment import ASSETS, cache_dir
+from worldmove_core.run.folder import Run, staged
+
+DEFAULT_GIGABYTES = 5.0
+IN_USE_SECONDS = 600  # an entry used this recently may still be being read, so it is never evicted
+_ABANDONED_SECONDS = 86_400
+
+
+@cache
+def _release() -> str:
+    """A hash of the code and bundled data behind a result, so that an upgrade is never served an old one."""
+    package, digest = Path(__file__).parents[1], hashlib.sha256()
+    code = [path for part in ("places", "sources", "profile", "model", "run") for path in (package / part).glob("*.py")]
+    for path in sorted([*code, package / "perceptron.py", *(ASSETS / "models").glob("*.safetensors")]):
+        digest.update(path.read_bytes())
+    digest.update(str([path.stat().st_size for path in sorted((ASSETS / "world").iterdir())]).encode())
+    return digest.hexdigest()
+
+
+def key_of(*ingredients: object) -> str:
+    """The name of the entry made from some JSON values."""
+    return hashlib.sha256(json.dumps([_release(), *ingredients]).encode()).hexdigest()[:32]
+
+
+def _root() -> Path:
+    return cache_dir() / "runs"
+
+
+def _lock(key: str) -> FileLock:
+    _root().mkdir(parents=True, exist_ok=True)
+    return FileLock(_root() / f".{key}.lock")
+
+
+def touch(key: str) -> bool:
+    """Mark an entry as just used, and say whether it is there."""
+    with suppress(FileNotFoundError):
+        if re.fullmatch("[0-9a-f]{32}", key):
+            os.utime(_root() / key)
+            return True
+    return False
+
+
+def find(key: str) -> Run | None:
+    """An entry, if it is there and whole."""
+    if not touch(key):
+        return None
+    try:
+        run = Run(_root() / key)
+        for name in run.files:
+            run.path_of(name)
+    except (InputError, FileNotFoundError):
+        return None
+    return run
+
+
+def fetch(key: str, write: Callable[[Path], None]) -> Run:
+    """An entry, which `write` first makes in an empty folder if need be. Only one process makes it; others wait."""
+    with _lock(key):
+        if run := find(key):
+            return run
+        shutil.rmtree(_root() / key, ignore_errors=True)
+        with staged(_root() / key) as staging:
+            write(staging)
+    evict()
+    return Run(_root() / key)
+
+
+def evict() -> None:
+    """Delete the least recently used entries above `WORLDMOVE_CACHE_GB`, and what killed processes left behind."""
+    room, entries = float(os.environ.get("WORLDMOVE_CACHE_GB") or DEFAULT_GIGABYTES) * 1e9, []
+    for folder in _root().glob("*/"):
+        with suppress(FileNotFoundError):
+            age = time.time() - folder.stat().st_mtime
+            if not folder.name.startswith("."):
+                entries.append((age, folder, sum(file.stat().st_size for file in os.scandir(folder))))
+            elif age > _ABANDONED_SECONDS:
+                shutil.rmtree(folder, ignore_errors=True)
+    for age, folder, size in sorted(entries):
+        room -= size
+        if room < 0 and age > IN_USE_SECONDS:
+            with suppress(Timeout), _lock(folder.name).acquire(timeout=0):
+                shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,201 @@
+"""The run folder: its files, and how they are written and opened. docs/data.md describes the format."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import shapely
+
+from worldmove_core import __version__
+from worldmove_core.errors import InputError
+from worldmove_core.model.levels import week_of
+from worldmove_core.places.boundary import Boundary, mend
+from worldmove_core.places.countries import countries
+from worldmove_core.places.frame import Frame
+from worldmove_core.profile.build import Profile
+from worldmove_core.sources.provenance import Provenance, checksum
+
+FORMAT = 1
+MANIFEST = "run.json"
+PROFILE_FILES = ("boundary.geojson", "cells.parquet", "od.parquet")
+PEOPLE_FILES = ("people.parquet", "stays.parquet")
+
+
+class Run:
+    """A run folder, or a profile's, which lacks people and stays. Tables are read when first used."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder)
+        try:
+            self.info: dict[str, Any] = json.loads((self.folder / MANIFEST).read_bytes())
+            version, self.files = self.info["format_version"], [n for n in PROFILE_FILES + PEOPLE_FILES if n in self.info["files"]]
+            later = version > FORMAT
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{folder} is not a WorldMove run: it has no readable {MANIFEST}.") from error
+        if later:
+            raise InputError(f"{folder} was written by a later WorldMove (format {version}). Upgrade to open it.")
+
+    def __repr__(self) -> str:
+        people = f", {self.info['people']:,} people for {self.info['days']} days" if self.has_people else ""
+        return f"<Run of {self.name}: {self.info['cells']:,} cells{people}, in {self.folder}>"
+
+    @property
+    def name(self) -> str:
+        """The place's name."""
+        return self.info["place"]["name"]
+
+    @property
+    def has_people(self) -> bool:
+        """False for a profile."""
+        return "stays.parquet" in self.files
+
+    @property
+    def weight(self) -> float:
+        """The residents for whom each synthetic person stands."""
+        return 1 / self.info["sampling_fraction"]
+
+    @property
+    def inputs(self) -> dict[str, Provenance]:
+        """Where each input came from."""
+        return {name: Provenance(**source) for name, source in self.info["inputs"].items()}
+
+    @property
+    def frame(self) -> Frame:
+        """The projection of the cells' `x_km` and `y_km`."""
+        return Frame(self.info["place"]["lon"], self.info["place"]["lat"])
+
+    def path_of(self, name: str) -> Path:
+        """One of the folder's files, checked against its recorded checksum."""
+        if name not in self.files:
+            raise InputError(f"{self.folder} is a profile, and has no {name}. Generate a run first.")
+        if checksum(self.folder / name) != self.info["files"][name]:
+            raise InputError(f"{self.folder / name} is damaged, or was changed after it was written.")
+        return self.folder / name
+
+    @cached_property
+    def boundary(self) -> Boundary:
+        """The area."""
+        place, source = self.info["place"], self.info["inputs"]["boundary"]
+        shape = mend([shapely.from_geojson(self.path_of("boundary.geojson").read_bytes())])
+        return Boundary(self.name, shape, place["country_code"], self.info["time_zone"], source["source"], source["status"], place["id"])
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """One row a cell."""
+        return pd.read_parquet(self.path_of("cells.parquet"))
+
+    @cached_property
+    def od(self) -> pd.DataFrame:
+        """Home-to-work flows of all residents."""
+        return pd.read_parquet(self.path_of("od.parquet"))
+
+    @cached_property
+    def people(self) -> pd.DataFrame:
+        """One row a synthetic person."""
+        return pd.read_parquet(self.path_of("people.parquet"))
+
+    @cached_property
+    def stays(self) -> pd.DataFrame:
+        """One row a stay, sorted by person, day and time."""
+        return pd.read_parquet(self.path_of("stays.parquet"))
+
+    def profile(self) -> Profile:
+        """The profile, in memory."""
+        return Profile(self.boundary, self.info["grid"], self.cells, self.od, self.inputs)
+
+    def save(self, out: str | os.PathLike[str]) -> "Run":
+        """Copy the run to a folder that is new, empty or an earlier run's, and return the copy."""
+        out = Path(out)
+        check_destination(out, self.has_people)
+        with staged(out) as staging:
+            for path in [*map(self.path_of, self.files), self.folder / MANIFEST]:
+                shutil.copyfile(path, staging / path.name)
+        return Run(out)
+
+
+def check_destination(out: Path, with_people: bool) -> None:
+    """Refuse a folder in which writing would destroy something that is not being replaced by its like."""
+    if not out.exists():
+        if not (parent := next(parent for parent in out.absolute().parents if parent.exists())).is_dir():
+            raise InputError(f"Cannot make {out}: {parent} is a file.")
+        return
+    if not out.is_dir():
+        raise InputError(f"{out} is a file, not a folder.")
+    present = {path.name for path in out.iterdir() if not path.name.startswith(".")}
+    if present and MANIFEST not in present:
+        raise InputError(f"{out} holds other files. Name a new or empty folder.")
+    if present and (strangers := present.intersection(PROFILE_FILES + PEOPLE_FILES).difference(Run(out).files)):
+        raise InputError(f"{out} holds a {min(strangers)} that is not part of its run. Name another folder.")
+    if present and Run(out).has_people and not with_people:
+        raise InputError(f"{out} holds a whole run, which a profile would replace. Name another folder.")
+
+
+@contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """An empty folder to write in, whose files become `folder`'s only if the block succeeds."""
+    # Staging on the same file system, and above any missing parents, leaves no trace after a failure.
+    beside = next(path for path in (folder, *folder.absolute().parents) if path.is_dir())
+    with tempfile.TemporaryDirectory(dir=beside, prefix=".worldmove-") as scratch:
+        staging = Path(scratch, "new")
+        staging.mkdir()
+        yield staging
+        if not folder.exists():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            staging.rename(folder)
+            return
+        # The folder may be a mount or someone's working directory, so it stays. Its manifest changes last, and until
+        # then the checksums tell a reader that the files do not belong together.
+        for path in sorted(staging.iterdir(), key=lambda path: path.name == MANIFEST):
+            path.replace(folder / path.name)
+
+
+def _write_manifest(folder: Path, info: dict[str, Any]) -> None:
+    files = {path.name: checksum(path) for path in sorted(folder.iterdir())}
+    (folder / MANIFEST).write_text(json.dumps({**info, "files": files}, indent=2, ensure_ascii=False) + "\n", "utf-8")
+
+
+def write_profile(folder: Path, profile: Profile) -> None:
+    """Write a profile into an empty folder."""
+    boundary = profile.boundary
+    (folder / "boundary.geojson").write_text(boundary.to_geojson())
+    profile.cells.to_parquet(folder / "cells.parquet", index=False)
+    profile.od.to_parquet(folder / "od.parquet", index=False)
+    place = {"name": boundary.name, "id": boundary.city_id, "country": countries()[boundary.country_code].name}
+    info = {
+        "format_version": FORMAT,
+        "worldmove": __version__,
+        "place": {**place, "country_code": boundary.country_code, **asdict(boundary.frame)},
+        "time_zone": boundary.time_zone,
+        "weekend": [day for day, like in enumerate(week_of(boundary.country_code)) if like >= 5],
+        "grid": profile.grid,
+        "cells": len(profile.cells),
+        "population": round(profile.cells.population.sum()),
+        "inputs": {name: asdict(source) for name, source in profile.inputs.items()},
+        **dict.fromkeys(("people", "days", "seed", "sampling_fraction", "model", "level")),
+    }
+    _write_manifest(folder, info)
+
+
+def write_run(folder: Path, profile: Run, parts: Iterable[tuple[pd.DataFrame, pd.DataFrame]], info: dict[str, Any]) -> None:
+    """Write a profile's files, and successive parts of the people and stays, into an empty folder."""
+    for name in PROFILE_FILES:
+        shutil.copyfile(profile.path_of(name), folder / name)
+    with ExitStack() as stack:
+        writers: dict[str, pq.ParquetWriter] = {}
+        for part in parts:
+            for name, frame in zip(PEOPLE_FILES, part, strict=True):
+                table = pa.Table.from_pandas(frame, preserve_index=False)
+                if name not in writers:
+                    writers[name] = stack.enter_context(pq.ParquetWriter(folder / name, table.schema))
+                writers[name].write_table(table)
+    _write_manifest(folder, profile.info | info)

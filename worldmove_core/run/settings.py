@@ -1,0 +1,39 @@
+"""What a user can choose about a run, and the limits."""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+from worldmove_core.errors import InputError
+
+DEFAULT_SHARE = 0.01  # of residents
+DEFAULT_RANGE = (1_000, 100_000)  # people: enough to read a town's flows, few enough to wait for a megacity's
+MAX_DAYS = 366
+MAX_PERSON_DAYS = 100_000_000  # about 2 GB on disk
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The size, seed and mobility level of a run; None takes the area's default."""
+
+    people: int | None = None
+    days: int = 7
+    seed: int = 0
+    stay_home: float | None = None
+    commute: float | None = None
+
+    def __post_init__(self) -> None:
+        limits = {"days": (1, MAX_DAYS), "seed": (0, 2**63 - 1), "people": (1, MAX_PERSON_DAYS)}
+        for name, (least, most) in limits.items():
+            if (value := getattr(self, name)) is None and name == "people":
+                continue
+            if not isinstance(value, Integral) or not least <= int(value) <= most:
+                raise InputError(f"The value of {name} must be a whole number from {least} to {most:,}, not {value}.")
+            object.__setattr__(self, name, int(value))
+        if (self.people or 0) * self.days > MAX_PERSON_DAYS:
+            raise InputError(f"People times days is above the limit of {MAX_PERSON_DAYS:,}.")
+
+
+def default_people(residents: float) -> int:
+    """One resident in a hundred, within `DEFAULT_RANGE`, and never more people than there are residents."""
+    least, most = DEFAULT_RANGE
+    return max(round(min(max(residents * DEFAULT_SHARE, least), most, residents)), 1)
