@@ -1,0 +1,42 @@
+"""Where people are through the week. Results are (days * 48 slots, zones), scaled up to all residents."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from worldmove_core.analysis.flows import trips
+from worldmove_core.analysis.zones import Zones
+from worldmove_core.model.day import SLOTS
+
+NIGHT_SLOT = 7  # 03:30, when the most people are at home
+
+
+def _count(zones: Zones, day: pd.Series, slot: pd.Series, cell: pd.Series) -> NDArray:
+    moments = zones.run.info["days"] * SLOTS
+    index = (day.to_numpy(np.intp) * SLOTS + slot.to_numpy()) * len(zones) + zones.of_cell[cell]
+    return np.bincount(index, minlength=(moments + 1) * len(zones)).reshape(-1, len(zones))[:moments]
+
+
+def present(zones: Zones) -> NDArray:
+    """People in each zone."""
+    stays = zones.run.stays
+    change = _count(zones, stays.day, stays.start_slot, stays.cell) - _count(zones, stays.day, stays.end_slot, stays.cell)
+    return change.cumsum(axis=0) * zones.run.weight
+
+
+def arrivals(zones: Zones) -> NDArray:
+    """Trips that end in each zone."""
+    moves = trips(zones.run.stays)
+    return _count(zones, moves.day, moves.slot, moves.destination) * zones.run.weight
+
+
+def departures(zones: Zones) -> NDArray:
+    """Trips that begin in each zone."""
+    moves = trips(zones.run.stays)
+    return _count(zones, moves.day, moves.slot, moves.origin) * zones.run.weight
+
+
+def day_minus_night(zones: Zones) -> NDArray:
+    """People in each zone, less those who were there at 03:30 of the same day."""
+    days = present(zones).reshape(-1, SLOTS, len(zones))
+    return (days - days[:, [NIGHT_SLOT]]).reshape(-1, len(zones))

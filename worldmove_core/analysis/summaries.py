@@ -1,0 +1,44 @@
+"""A run's daily rhythm and the lengths of its trips."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from worldmove_core.analysis.flows import trips
+from worldmove_core.model.day import SLOTS
+from worldmove_core.run.folder import Run
+
+BAND_EDGES_KM = (0.1, 2, 4, 6, 10, 15, 20, 30, 50)
+BANDS = ("Same cell", "Under 2", "2-4", "4-6", "6-10", "10-15", "15-20", "20-30", "30-50", "Over 50")
+
+
+def rhythm(run: Run, days: list[int]) -> pd.DataFrame:
+    """The share of people at each activity (columns) in each slot (rows) of an average one of `days`."""
+    stays = run.stays[run.stays.day.isin(days)]
+    begun, ended = (
+        stays.groupby([edge, "activity"], observed=False).size().unstack().reindex(range(SLOTS), fill_value=0)
+        for edge in ("start_slot", "end_slot")
+    )
+    return (begun - ended).cumsum().rename_axis("slot") / (run.info["people"] * len(days))
+
+
+def km_between(run: Run, pairs: pd.DataFrame) -> NDArray:
+    """The straight line between the centres of each `origin` and `destination` cell."""
+    points = run.cells[["x_km", "y_km"]].to_numpy() @ [1, 1j]
+    return np.abs(points[pairs.origin] - points[pairs.destination])
+
+
+def _by_band(km: NDArray, weight: NDArray) -> pd.Series:
+    counts = np.bincount(np.digitize(km, BAND_EDGES_KM), weight, len(BANDS))
+    return pd.Series(counts / max(counts.sum(), 1), pd.Index(BANDS, name="km"), name="share")
+
+
+def trip_lengths(run: Run) -> pd.Series:
+    """The share of trips in each band of length."""
+    km = km_between(run, trips(run.stays))
+    return _by_band(km, np.ones(len(km)))
+
+
+def commute_lengths(run: Run) -> pd.Series:
+    """The share of all commuters in each band of distance from home to work."""
+    return _by_band(km_between(run, run.od), run.od.commuters.to_numpy())

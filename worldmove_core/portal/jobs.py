@@ -1,0 +1,121 @@
+"""Background jobs. They belong to the server, not to a page, so they outlive clicks and reloads."""
+
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Hashable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from worldmove_core.errors import CancelledError, InputError
+from worldmove_core.progress import Progress
+from worldmove_core.run.folder import Run
+
+WORKERS = 2  # so that one long job does not hold up everyone
+CAPACITY = 12  # jobs, running or waiting
+REMEMBERED = 500  # finished jobs
+WATCH_SECONDS = 2  # a visitor who asked after a job this recently still wants it
+RETRY_SECONDS = 5  # a failure is shown for this long before the same order is tried again
+
+
+class Work(Hashable, Protocol):
+    """Something that makes a run."""
+
+    def fulfil(self, progress: Progress) -> Run:
+        """Make the run."""
+
+
+class QueueFullError(InputError):
+    """The server has as many jobs as it takes."""
+
+
+@dataclass
+class Job:
+    """One order's progress and outcome: the cache `key` of its run, or an `error` fit to show."""
+
+    id: str = field(default_factory=lambda: secrets.token_hex(16))
+    stage: str = "Waiting for a free worker"
+    share: float = 0.0
+    key: str | None = None
+    error: str | None = None
+    cancelled: bool = False
+    ended_at: float = 0.0
+    ended: threading.Event = field(default_factory=threading.Event)
+    watchers: dict[str, float] = field(default_factory=dict)
+
+    def report(self, stage: str, share: float) -> None:
+        """The job's progress callback, which is also where it stops."""
+        if self.cancelled:
+            raise CancelledError
+        self.stage, self.share = stage, share
+
+    def watch(self, visitor: str) -> None:
+        """Note that a visitor is still waiting."""
+        self.watchers[visitor] = time.monotonic()
+
+    def leave(self, visitor: str) -> None:
+        """Cancel the job, unless someone else is waiting for it."""
+        self.watchers.pop(visitor, None)
+        if not self.ended.is_set() and all(time.monotonic() - at > WATCH_SECONDS for at in list(self.watchers.values())):
+            self.cancelled = True
+
+
+class Queue:
+    """A bounded queue in which equal orders share a job."""
+
+    def __init__(self, workers: int = WORKERS, capacity: int = CAPACITY) -> None:
+        self._pool, self._capacity = ThreadPoolExecutor(workers, "worldmove-job"), capacity
+        self._jobs: dict[Work, Job] = {}
+        self._lock = threading.Lock()
+
+    def submit(self, order: Work) -> Job:
+        """The order's job, started if there is none."""
+        with self._lock:
+            job = self._jobs.get(order)
+            if job and not job.cancelled and not (job.error and time.monotonic() - job.ended_at > RETRY_SECONDS):
+                return job
+            if sum(not (job.ended.is_set() or job.cancelled) for job in self._jobs.values()) >= self._capacity:
+                raise QueueFullError(f"The server's queue is full, with {self._capacity} jobs. Try again in a minute.")
+            for old in [old for old, job in self._jobs.items() if job.ended.is_set()][:-REMEMBERED]:
+                del self._jobs[old]
+            job = self._jobs[order] = Job()
+            self._pool.submit(_work, order, job)
+            return job
+
+    def forget(self, order: Work) -> None:
+        """Drop a finished job whose run has left the cache."""
+        with self._lock:
+            self._jobs.pop(order, None)
+
+    def find(self, job_id: str) -> Job | None:
+        """A job by its id."""
+        with self._lock:
+            return next((job for job in self._jobs.values() if job.id == job_id), None)
+
+    def close(self) -> None:
+        """Cancel every job."""
+        with self._lock:
+            for job in self._jobs.values():
+                job.cancelled = True
+
+
+def _work(order: Work, job: Job) -> None:
+    try:
+        job.report("Starting", 0)
+        job.key = order.fulfil(job.report).folder.name
+    except CancelledError:
+        job.error = "The job was cancelled."
+    except InputError as error:
+        job.error = str(error)
+    except Exception as error:
+        logging.getLogger(__name__).exception("A job failed")
+        cause = f": {error.strerror}" if isinstance(error, OSError) and error.strerror else ""
+        job.error = f"The server could not finish this run{cause}. Its log has the details."
+    finally:
+        job.ended_at = time.monotonic()
+        job.ended.set()
+
+
+QUEUE = Queue()

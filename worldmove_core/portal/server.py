@@ -1,0 +1,83 @@
+"""Put the portal together: its pages, its routes, and what it loads ahead of the first visitor."""
+
+import logging
+import os
+import socket
+import threading
+import tomllib
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
+
+import streamlit as st
+from starlette.routing import BaseRoute, Mount
+
+from worldmove_core.environment import ASSETS, PAGES, STREAMLIT_CONFIG
+from worldmove_core.errors import InputError
+from worldmove_core.portal.addresses import prefix
+from worldmove_core.portal.routes import ROUTES
+
+_STYLE = """<style>
+[data-testid="stMainBlockContainer"] { padding: 4rem clamp(0.75rem, 2.5vw, 2.5rem) 2rem; }
+[data-stale="true"] { opacity: 1 !important; }
+</style>"""
+
+
+def navigate() -> None:
+    """Show the page that the visitor asked for."""
+    st.set_page_config(page_title="WorldMove", page_icon=ASSETS / "web" / "icon.svg", layout="wide")
+    st.logo(ASSETS / "web" / "logo.svg", size="large")
+    st.html(_STYLE)
+    pages = [
+        st.Page(PAGES / "world.py", title="World", default=True),
+        st.Page(PAGES / "draw.py", title="Draw an area"),
+        st.Page(PAGES / "city.py", title="City", visibility="hidden"),
+        st.Page(PAGES / "about.py", title="About"),
+    ]
+    try:
+        st.navigation(pages, position="top").run()
+    except InputError as error:
+        from worldmove_core.portal.text import plain
+
+        st.error(plain(str(error)))
+
+
+def apologise(error: Exception) -> bool:
+    """Show a plain message in place of a traceback, which Streamlit has logged."""
+    st.error("Something went wrong on the server. Reload the page to try again; the server's log has the details.")
+    return True
+
+
+def routes() -> list[BaseRoute]:
+    """The portal's own routes, under Streamlit's base path."""
+    return [Mount(prefix(), routes=ROUTES)]
+
+
+def _warm_up() -> None:
+    try:
+        import_module("worldmove_core.portal.warming").warm_up()
+    except Exception:
+        logging.getLogger(__name__).exception("Could not warm up")
+
+
+@asynccontextmanager
+async def lifespan(app: st.App) -> AsyncIterator[None]:
+    """Load data and the model in the background, and stop running jobs at the end."""
+    threading.Thread(target=_warm_up, daemon=True).start()
+    yield
+    import_module("worldmove_core.portal.jobs").QUEUE.close()
+
+
+def serve(host: str, port: int, base_path: str = "", open_browser: bool = True) -> None:
+    """Run the portal until it is interrupted."""
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except (OSError, OverflowError) as error:
+        raise InputError(f"Cannot listen on {host}, port {port}: {error}. Try another --port or --host.") from error
+    sections = tomllib.loads(STREAMLIT_CONFIG.read_text())
+    config = {f"{section}.{name}": value for section, options in sections.items() for name, value in options.items()}
+    config |= {"server.address": host, "server.port": port, "server.baseUrlPath": base_path.strip("/")}
+    no_screen = os.name == "posix" and os.uname().sysname == "Linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
+    config["server.headless"] = no_screen or not open_browser
+    app = st.App(navigate, routes=[Mount(prefix(base_path), routes=ROUTES)], lifespan=lifespan, on_script_error=apologise)
+    app.run(config=config)

@@ -1,0 +1,31 @@
+"""Text for pages."""
+
+import re
+
+from worldmove_core.sources.provenance import Provenance
+
+INPUT_NAMES = {
+    "boundary": "Boundary",
+    "population": "Population",
+    "pois": "Points of interest",
+    "od": "Commuting",
+    "level": "Mobility level",
+}
+_BADGES = {"measured": "green", "supplied": "blue", "estimated": "orange", "absent": "gray"}
+
+
+def plain(text: str) -> str:
+    """Text that Streamlit's Markdown shows as it is, whatever a file or a place was called."""
+    # The zero-width spaces keep bare addresses from becoming links.
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", re.sub(r"(?i)(www|@|:(?=//))", "\\1\u200b", text))
+
+
+def badges(inputs: dict[str, Provenance]) -> str:
+    """Markdown that labels each input."""
+    return " ".join(f":{_BADGES[source.status]}-badge[{INPUT_NAMES[name]}: {source.status}]" for name, source in inputs.items())
+
+
+def rough(value: float) -> str:
+    """A number to three significant figures, as befits an estimate."""
+    value = float(f"{value:.3g}")
+    return f"{value / 1e6:g} million" if value >= 1e6 else f"{value:,.0f}"

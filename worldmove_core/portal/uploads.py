@@ -1,0 +1,46 @@
+"""Visitors' files and drawings. Each is kept under a token that only its content gives, and none is ever listed."""
+
+import hashlib
+import os
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from worldmove_core.environment import cache_dir
+from worldmove_core.errors import InputError
+from worldmove_core.run.folder import staged
+
+MAX_GIGABYTES = 2  # of all uploads; the least recently used go first
+
+
+def store(name: str, content: bytes) -> str:
+    """Keep a file, and return its token."""
+    given = Path(name.replace("\\", "/"))
+    name = re.sub(r"[^\w .()+-]", "_", given.stem[:50].strip(". ") + given.suffix[:10]).lstrip(".") or "file"
+    token = hashlib.sha256(name.encode() + b"/" + content).hexdigest()[:32]
+    root = cache_dir() / "uploads"
+    if not (root / token / name).is_file():
+        root.mkdir(parents=True, exist_ok=True)
+        with staged(root / token) as staging:
+            (staging / name).write_bytes(content)
+        _evict(root)
+    return token
+
+
+def path_of(token: str) -> Path:
+    """The file behind a token."""
+    folder = cache_dir() / "uploads" / token
+    if not re.fullmatch("[0-9a-f]{32}", token) or not (path := next(folder.glob("*"), None)):
+        raise InputError("This link's file or drawing is no longer on the server. Upload or draw it again.")
+    os.utime(folder)
+    return path
+
+
+def _evict(root: Path) -> None:
+    room = MAX_GIGABYTES * 1e9
+    with suppress(FileNotFoundError):  # another thread is evicting too
+        for folder in sorted(root.glob("[!.]*"), key=os.path.getmtime, reverse=True):
+            room -= sum(max(file.stat().st_size, 50_000) for file in folder.iterdir())
+            if room < 0:
+                shutil.rmtree(folder, ignore_errors=True)

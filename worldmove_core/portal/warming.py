@@ -1,0 +1,21 @@
+"""Load, while nobody is waiting, what the first visitor would otherwise wait for."""
+
+from worldmove_core.places import land
+from worldmove_core.places.search import search
+from worldmove_core.portal import basemap, layers
+from worldmove_core.run.api import MODEL
+from worldmove_core.sources.provenance import checksum
+
+
+def warm_up() -> None:
+    """In the order in which a visit needs them."""
+    layers.cities_json()
+    for x in range(2):
+        for y in range(2):
+            basemap.tile(1, x, y)
+    search("warm")
+    land.polygons((0, 0, 1, 1))
+    basemap.labels((0, 0, 1, 1), basemap.DETAIL_ZOOM)
+    from worldmove_core.model.bundle import load
+
+    load(MODEL, checksum(MODEL))
