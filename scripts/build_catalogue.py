@@ -55,13 +55,19 @@ def capitals(places: pd.DataFrame) -> dict[int, str]:
 def regions(cities: pd.DataFrame) -> pd.DataFrame:
     """Each city's state or province, and the folded names that a query may use for it."""
     areas = natural_earth("ne_10m_admin_1_states_provinces_lakes").fillna("")
-    points = gpd.GeoDataFrame(cities[["country_code"]], geometry=gpd.points_from_xy(cities.lon, cities.lat), crs=areas.crs)
+    points = gpd.GeoDataFrame(
+        cities[["country_code"]], geometry=gpd.points_from_xy(cities.lon, cities.lat), crs=areas.crs
+    )
     joined = points.sjoin(areas, predicate="dwithin", distance=0.1).query("country_code == iso_a2")
     # Natural Earth's borders are coarse, so GeoNames' own code decides where the two know each other.
     joined["coded"] = joined.gn_a1_code == (cities.country_code + "." + cities.admin1code).reindex(joined.index)
     joined["gap"] = shapely.distance(joined.geometry.values, areas.geometry.values[joined.index_right])
     joined = joined.sort_values(["coded", "gap"], ascending=[False, True]).groupby(level=0).head(1)
-    names = joined[["name", "name_en", "postal", "region"]].map(search.fold).agg(lambda row: "|".join(sorted(set(row) - {""})), axis=1)
+    names = (
+        joined[["name", "name_en", "postal", "region"]]
+        .map(search.fold)
+        .agg(lambda row: "|".join(sorted(set(row) - {""})), axis=1)
+    )
     return pd.DataFrame({"region": joined["name"], "region_names": names}).reindex(cities.index).fillna("")
 
 
@@ -92,7 +98,11 @@ def main() -> None:
     capital_names = capitals(places)
     world = World(places.assign(capital=places.index.isin(capital_names)))
     entries = list(world.entries())
-    cities = places.loc[[entry.place for entry in entries]].reset_index(names="id").rename(columns={"country": "country_code"})
+    cities = (
+        places.loc[[entry.place for entry in entries]]
+        .reset_index(names="id")
+        .rename(columns={"country": "country_code"})
+    )
     cities["outline"], cities["outline_kind"] = zip(*map(world.outline, entries), strict=True)
     cities["suburbs"] = [entry.suburbs for entry in entries]
     cities["part_of"] = [places.name[entry.part_of] if entry.part_of else "" for entry in entries]

@@ -24,7 +24,9 @@ def read(name: str) -> NDArray:
     polygons = shapely.get_parts(shapely.get_parts(shapely.from_geojson(source.read_bytes())))
     # Clipping time grows with the square of the holes, and small ones would be dropped later anyway.
     rings = [shapely.get_rings(polygon) for polygon in polygons]
-    return np.array([shapely.Polygon(r[0], list(r[1:][shapely.area(shapely.polygons(r[1:])) > LEAST_LAKE])) for r in rings])
+    return np.array(
+        [shapely.Polygon(r[0], list(r[1:][shapely.area(shapely.polygons(r[1:])) > LEAST_LAKE])) for r in rings]
+    )
 
 
 def tiles(layers: list[NDArray], west: int, south: int, east: int, north: int) -> Iterator[tuple[int, int, list]]:

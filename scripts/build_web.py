@@ -25,7 +25,11 @@ def write_overview() -> None:
         "land": land.simplify(0.02),
         "border": shapely.line_merge(natural_earth("ne_10m_admin_0_boundary_lines_land").union_all()).simplify(0.003),
     }
-    rows = [(kind, part.wkb) for kind, shape in layers.items() for part in shapely.get_parts(shapely.set_precision(shape, 2**-9))]
+    rows = [
+        (kind, part.wkb)
+        for kind, shape in layers.items()
+        for part in shapely.get_parts(shapely.set_precision(shape, 2**-9))
+    ]
     pd.DataFrame(rows, columns=["kind", "wkb"]).to_parquet(OVERVIEW, compression="zstd", compression_level=19)
 
 

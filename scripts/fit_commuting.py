@@ -48,12 +48,16 @@ class Area:
     def __post_init__(self) -> None:
         pairs = self.overlap.tocoo()
         self.zone, self.cell = torch.tensor(pairs.row).long(), torch.tensor(pairs.col).long()
-        self.of_cell, self.of_zone = (tensor(pairs.data / self.overlap.sum(axis=a)[i]) for a, i in ((0, pairs.col), (1, pairs.row)))
+        self.of_cell, self.of_zone = (
+            tensor(pairs.data / self.overlap.sum(axis=a)[i]) for a, i in ((0, pairs.col), (1, pairs.row))
+        )
         self.features, self.base = tensor(self.town.features()), tensor(commuting.base_jobs(self.town))
 
     def zone_flows(self, weights: dict[str, torch.Tensor], pois: bool) -> torch.Tensor:
         """The model's shares, (zones, zones), in a form that has gradients and is quick."""
-        features = self.features if pois else torch.nn.functional.pad(self.features[:, :-POI_FEATURES], (0, POI_FEATURES))
+        features = (
+            self.features if pois else torch.nn.functional.pad(self.features[:, :-POI_FEATURES], (0, POI_FEATURES))
+        )
         jobs, decay = commuting.tendencies(weights, features, self.base, torch)
         n = len(self.population)
         jobs = torch.zeros(n).index_add(0, self.zone, jobs[self.cell] * self.of_cell)
@@ -86,7 +90,14 @@ def read_area(name: str, country: str, zones: gpd.GeoDataFrame, flows: pd.DataFr
     spread = (overlap / overlap.sum(axis=1)[:, None]).T
     pois = spread @ zones[POI_COLUMNS].to_numpy(float) if POI_COLUMNS[0] in zones else None
     population = zones.population.to_numpy(float) + 1
-    town = Town(frame, country, np.column_stack([corners.real, corners.imag]) + 0.5, overlap.sum(axis=0), spread @ population, pois)
+    town = Town(
+        frame,
+        country,
+        np.column_stack([corners.real, corners.imag]) + 0.5,
+        overlap.sum(axis=0),
+        spread @ population,
+        pois,
+    )
     index = pd.Index(zones.zone)
     pairs = index.get_indexer(flows.origin), index.get_indexer(flows.destination)
     observed = sparse.coo_array((flows["count"].to_numpy(float), pairs), (len(zones),) * 2).toarray()
@@ -99,7 +110,9 @@ def read_areas(folder: Path) -> tuple[list[Area], dict[str, Area]]:
 
     zones, flows = read("us_lodes2018")
     by_county = flows.groupby("area", observed=True)
-    counties = [read_area(key, "US", part, by_county.get_group(key)) for key, part in zones.groupby("area", observed=True)]
+    counties = [
+        read_area(key, "US", part, by_county.get_group(key)) for key, part in zones.groupby("area", observed=True)
+    ]
     return counties, {name: read_area(name, country, *read(name)) for name, country in CITIES.items()}
 
 
@@ -113,7 +126,10 @@ def fit(counties: list[Area], cities: list[Area], rng: np.random.Generator) -> d
             total = total + weight * (1 - (tensor(area.observed) * area.zone_flows(weights, pois) + 1e-20).sqrt().sum())
         return total
 
-    drawn = [a.features[rng.choice(len(a.base), 300, p=a.town.population / a.town.population.sum())] for a in counties + cities * 20]
+    drawn = [
+        a.features[rng.choice(len(a.base), 300, p=a.town.population / a.town.population.sum())]
+        for a in counties + cities * 20
+    ]
     return descend(perceptron.initial("commuting", torch.cat(drawn).numpy(), [48, 24, 3], rng), loss, STEPS, decay=0.5)
 
 

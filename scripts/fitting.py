@@ -10,7 +10,9 @@ def descend(
     start: dict[str, NDArray], loss: Callable[[dict[str, torch.Tensor]], torch.Tensor], steps: int, decay: float
 ) -> dict[str, NDArray]:
     """Weights that lower `loss`, which draws its own batch at each call."""
-    weights = {key: torch.tensor(value, requires_grad=not key.endswith(("mean", "spread"))) for key, value in start.items()}
+    weights = {
+        key: torch.tensor(value, requires_grad=not key.endswith(("mean", "spread"))) for key, value in start.items()
+    }
     groups = [
         {"params": [w for w in weights.values() if w.ndim == 2], "weight_decay": decay},
         {"params": [w for w in weights.values() if w.ndim < 2 and w.requires_grad], "weight_decay": 0.0},

@@ -153,7 +153,9 @@ class World:
             grown = shapely.union_all(shapely.buffer(shapely.points(np.r_[x, 0], np.r_[y, 0]), 1.6, quad_segs=2))
             parts = shapely.get_parts(grown.buffer(-0.9, quad_segs=2))
             parts = parts[(shapely.area(parts) > 5) | shapely.dwithin(parts, shapely.Point(0, 0), 3)]
-            filled = [shapely.Polygon(p.exterior, [r for r in p.interiors if shapely.Polygon(r).area > 60]) for p in parts]
+            filled = [
+                shapely.Polygon(p.exterior, [r for r in p.interiors if shapely.Polygon(r).area > 60]) for p in parts
+            ]
             shape, kind = shapely.union_all(filled).simplify(0.25), "urban"
         # Binary fractions of a degree (110 m) compress well.
         return shapely.set_precision(shapely.make_valid(shapely.transform(shape, frame.to_degrees)), 2**-10), kind

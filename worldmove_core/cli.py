@@ -55,7 +55,9 @@ def _report(run: "Run") -> None:
     info = run.info
     print(f"{run.name}: {info['cells']:,} cells, {info['population']:,} residents ({run.inputs['population'].status}).")
     if run.has_people:
-        print(f"{info['people']:,} synthetic people ({info['sampling_fraction']:.2%} of residents) for {info['days']} days.")
+        print(
+            f"{info['people']:,} synthetic people ({info['sampling_fraction']:.2%} of residents) for {info['days']} days."
+        )
     for name, source in run.inputs.items():
         print(f"  {name:<11}{source.status:<10}{source.source}. {source.note}".rstrip())
     print(f"Wrote {run.folder}")
@@ -73,7 +75,9 @@ def _cities(args: argparse.Namespace) -> None:
     else:
         print(f"{'id':>8}  {'est. people':>11}  city")
         for city in cities:
-            print(f"{city.id:>8}  {city.population:>11,}  {city.label}{f' (part of {city.part_of})' if city.part_of else ''}")
+            print(
+                f"{city.id:>8}  {city.population:>11,}  {city.label}{f' (part of {city.part_of})' if city.part_of else ''}"
+            )
 
 
 def _profile(args: argparse.Namespace) -> None:
@@ -101,7 +105,9 @@ def _train(args: argparse.Namespace) -> None:
     from worldmove_core.model.train import train
     from worldmove_core.model.training import Recipe
 
-    recipe = Recipe(**{name: value for name in ("steps", "batch", "seed") if (value := getattr(args, name)) is not None})
+    recipe = Recipe(
+        **{name: value for name in ("steps", "batch", "seed") if (value := getattr(args, name)) is not None}
+    )
     with bars() as progress:
         train(args.data, recipe, args.without, progress).save(args.out)
     print(f"Wrote {args.out}")
@@ -139,8 +145,12 @@ def _parser() -> argparse.ArgumentParser:
     for sub in (profile, generate):
         sub.add_argument("place", nargs="*", metavar="PLACE", help="a city's name or id, or a boundary file")
         sub.add_argument("--bbox", type=_box, metavar="W,S,E,N", help="a box in degrees, in place of PLACE")
-        sub.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder, or a run to replace")
-        sub.add_argument("--grid", choices=("square", "h3"), default="square", help="1 km squares (default), or H3 level 8")
+        sub.add_argument(
+            "--out", type=Path, required=True, metavar="DIR", help="a new or empty folder, or a run to replace"
+        )
+        sub.add_argument(
+            "--grid", choices=("square", "h3"), default="square", help="1 km squares (default), or H3 level 8"
+        )
         sub.add_argument("--population", type=Path, metavar="FILE", help="a GeoTIFF of people a pixel")
     generate.add_argument("--people", type=int, metavar="N", help="default: 1%% of residents, from 1,000 to 100,000")
     generate.add_argument("--days", type=int, default=7, help="from a Monday (default: 7)")

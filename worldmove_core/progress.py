@@ -15,7 +15,9 @@ def bars() -> Iterator[Progress]:
     """A callback that draws a bar on standard error, if that is a terminal or a notebook."""
     from tqdm.auto import tqdm
 
-    with tqdm(total=1.0, bar_format="{desc:<26}{percentage:3.0f}%|{bar:30}| {elapsed}", disable=None, leave=False) as bar:
+    with tqdm(
+        total=1.0, bar_format="{desc:<26}{percentage:3.0f}%|{bar:30}| {elapsed}", disable=None, leave=False
+    ) as bar:
 
         def report(stage: str, done: float) -> None:
             bar.n = done

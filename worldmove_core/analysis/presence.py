@@ -20,7 +20,9 @@ def _count(zones: Zones, day: pd.Series, slot: pd.Series, cell: pd.Series) -> ND
 def present(zones: Zones) -> NDArray:
     """People in each zone."""
     stays = zones.run.stays
-    change = _count(zones, stays.day, stays.start_slot, stays.cell) - _count(zones, stays.day, stays.end_slot, stays.cell)
+    change = _count(zones, stays.day, stays.start_slot, stays.cell) - _count(
+        zones, stays.day, stays.end_slot, stays.cell
+    )
     return change.cumsum(axis=0) * zones.run.weight
 
 

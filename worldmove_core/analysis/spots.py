@@ -47,4 +47,6 @@ class Spots:
         """Longitude and latitude, (n, 2), continuous across the antimeridian. The same three give the same point."""
         pick, east, north = (chance(person, cell, activity, np.full(len(cell), salt)) for salt in range(3))
         offset = self.offsets[self.best[cell, (pick * self.choices[cell]).astype(int)]]
-        return self.frame.to_degrees(self.centres[cell] + offset + (np.column_stack([east, north]) - 0.5) * self.reach * 2 / SIDE)
+        return self.frame.to_degrees(
+            self.centres[cell] + offset + (np.column_stack([east, north]) - 0.5) * self.reach * 2 / SIDE
+        )

@@ -40,7 +40,9 @@ class Zones:
         if "h3" in cells:
             return np.unique([h3.cell_to_parent(cell, H3_KM[self.km]) for cell in cells.h3], return_inverse=True)
         # The city's middle lies inside a zone, not on the corner of four.
-        return np.unique(np.floor((cells[["x_km", "y_km"]].to_numpy() + self.km // 2) / self.km) @ [1, 1j], return_inverse=True)
+        return np.unique(
+            np.floor((cells[["x_km", "y_km"]].to_numpy() + self.km // 2) / self.km) @ [1, 1j], return_inverse=True
+        )
 
     def __len__(self) -> int:
         return len(self._grouping[0])

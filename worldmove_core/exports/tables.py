@@ -35,7 +35,9 @@ def write(run: Run, table: str, kind: str, file: IO[bytes]) -> None:
     if kind == "csv":
         writer = pyarrow.csv.CSVWriter(file, first.schema)
     else:
-        writer = pq.ParquetWriter(file, first.schema.with_metadata({**first.schema.metadata, "worldmove": json.dumps(run.info)}))
+        writer = pq.ParquetWriter(
+            file, first.schema.with_metadata({**first.schema.metadata, "worldmove": json.dumps(run.info)})
+        )
     with writer:
         writer.write_table(first)
         for part in rest:

@@ -26,9 +26,14 @@ class Autoencoder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.encode = nn.Sequential(
-            nn.Linear(FEATURES, _HIDDEN), nn.SiLU(), nn.Linear(_HIDDEN, EMBEDDING), nn.BatchNorm1d(EMBEDDING, affine=False)
+            nn.Linear(FEATURES, _HIDDEN),
+            nn.SiLU(),
+            nn.Linear(_HIDDEN, EMBEDDING),
+            nn.BatchNorm1d(EMBEDDING, affine=False),
         )
-        self.decode = nn.Sequential(nn.Linear(EMBEDDING, _HIDDEN), nn.SiLU(), nn.Linear(_HIDDEN, FEATURES - 1 + RANK_CLASSES))
+        self.decode = nn.Sequential(
+            nn.Linear(EMBEDDING, _HIDDEN), nn.SiLU(), nn.Linear(_HIDDEN, FEATURES - 1 + RANK_CLASSES)
+        )
 
     def forward(self, features: Tensor) -> Tensor:
         return self.encode(_scaled(features))

@@ -42,7 +42,11 @@ def _common(itineraries: pd.Series) -> pd.Series:
 
     def similar(rare: str) -> str:
         def gap(other: str) -> tuple[bool, int, int]:
-            return ("W" in rare) != ("W" in other), abs(len(set(rare)) - len(set(other))), Levenshtein.distance(rare, other)
+            return (
+                ("W" in rare) != ("W" in other),
+                abs(len(set(rare)) - len(set(other))),
+                Levenshtein.distance(rare, other),
+            )
 
         return min(common, key=gap)
 

@@ -29,7 +29,9 @@ class Landscape:
         self._corner = np.floor(xy.min(axis=0)) @ [1, 1j]
         owner = np.full((np.ptp(np.floor(xy), axis=0) + 1).astype(int) * 3, -1)
         owner[self._pixel(self.points[visitable], owner.shape)] = visitable
-        self._nearest = owner[tuple(ndimage.distance_transform_edt(owner < 0, return_distances=False, return_indices=True))]
+        self._nearest = owner[
+            tuple(ndimage.distance_transform_edt(owner < 0, return_distances=False, return_indices=True))
+        ]
 
     def _pixel(self, points: NDArray, shape: tuple[int, ...]) -> tuple[NDArray, NDArray]:
         steps = (points - self._corner) / _STEP

@@ -52,7 +52,9 @@ def read_survey(folder: Path, rng: np.random.Generator) -> Survey:
             raise InputError(f"The survey {folder} has no {name}.")
     whole_week = "week" in list(gpd.read_file(folder / "boundary.geojson").get("days", []))
     diaries = slot_diaries(pd.read_parquet(folder / "stays.parquet"), rng)
-    return Survey(folder.name, Boundary.of_file(folder / "boundary.geojson"), folder / "population.tif", diaries, whole_week)
+    return Survey(
+        folder.name, Boundary.of_file(folder / "boundary.geojson"), folder / "population.tif", diaries, whole_week
+    )
 
 
 def weekend_of(surveys: list[Survey]) -> NDArray:
@@ -70,7 +72,9 @@ def with_weekdays(survey: Survey, weekend: NDArray, rng: np.random.Generator) ->
     days = survey.diaries.days
     ratios = np.vstack([np.ones((5, 3)), weekend])
     out, work, study = (ratios * shares_of(days) / ratios.mean(axis=0)).T
-    odds = np.array([out - work - study, work, study, 1 - out]).clip(min=0.01) * ((np.arange(7) < 5) | survey.whole_week)
+    odds = np.array([out - work - study, work, study, 1 - out]).clip(min=0.01) * (
+        (np.arange(7) < 5) | survey.whole_week
+    )
     ladder = np.cumsum(odds / odds.sum(axis=1, keepdims=True), axis=1)[np.where(days.itinerary == "H", 3, days.role)]
     guess = (ladder < rng.random((len(days), 1))).sum(axis=1)
     days = days.assign(weekday=np.where(days.weekday < 0, guess, days.weekday), weight=days.weight / days.weight.sum())
@@ -99,7 +103,9 @@ def other_levels(folder: Path) -> pd.DataFrame:
     if (path := folder / "us_nhts2022" / "trips.parquet").is_file():
         trips = pd.read_parquet(path).query("weekday < 5")
         flags = trips.assign(work=trips.purpose == "work", study=trips.purpose == "education").groupby("person")
-        people = flags.agg(n=("purpose", "count"), work=("work", "any"), study=("study", "any"), weight=("weight", "first"))
+        people = flags.agg(
+            n=("purpose", "count"), work=("work", "any"), study=("study", "any"), weight=("weight", "first")
+        )
         columns = [people.n == 0, people.work, people.study & ~people.work, people.n]
         home, work, study, count = np.average(columns, axis=1, weights=people.weight)
         rows.append({"city": "", "country": "US", **vars(Level(home, work, study, count / (1 - home)))})
@@ -111,22 +117,32 @@ def _crops(survey: Survey, rng: np.random.Generator) -> list[Boundary]:
     weight = survey.diaries.days.weight.to_numpy(float)
     homes = survey.diaries.lonlat[rng.choice(len(weight), CROPS, p=weight / weight.sum()), day.HOME]
     circles = shapely.buffer(shapely.Point(0, 0), np.geomspace(3, 16, CROPS))
-    return [Boundary.of_shapes([shapely.transform(c, Frame(*home).to_degrees)]) for c, home in zip(circles, homes, strict=True)]
+    return [
+        Boundary.of_shapes([shapely.transform(c, Frame(*home).to_degrees)])
+        for c, home in zip(circles, homes, strict=True)
+    ]
 
 
 def _examples_in(survey: Survey, boundary: Boundary) -> Examples:
     """The days that go out and stay within a boundary, and each student's choice of school."""
     landscape, diaries = Landscape(build(boundary, population=survey.population).cells), survey.diaries
-    inside = shapely.contains_xy(boundary.shape, diaries.lonlat.reshape(-1, 2)).reshape(len(diaries.days), -1).all(axis=1)
+    inside = (
+        shapely.contains_xy(boundary.shape, diaries.lonlat.reshape(-1, 2)).reshape(len(diaries.days), -1).all(axis=1)
+    )
     real = np.flatnonzero(inside & (diaries.days.itinerary != "H"))
     rows = np.r_[real, real[diaries.days.role.to_numpy()[real] == day.Role.STUDENT]]
     days, starts, choosing = diaries.days.iloc[rows], diaries.starts[rows], np.arange(len(rows)) >= len(real)
     points = (boundary.frame.to_km(diaries.lonlat[rows].reshape(-1, 2)) @ [1, 1j]).reshape(len(rows), len(day.PLACES))
-    points[choosing, day.FIRST_ERRAND], points[choosing, day.ANCHOR] = points[choosing, day.ANCHOR], points[choosing, day.HOME]
+    points[choosing, day.FIRST_ERRAND], points[choosing, day.ANCHOR] = (
+        points[choosing, day.ANCHOR],
+        points[choosing, day.HOME],
+    )
     starts[choosing] = [0, 16, 30] + [day.SLOTS] * (day.MAX_STAYS - 3)
     tokens = day.tokens_of(np.where(choosing, "HAH", days.itinerary).tolist())
     role, cells = np.where(choosing, day.Role.NEW_STUDENT, days.role), landscape.locate(points)[0]
-    setting = landscape.setting(tokens, role, days.weekday.to_numpy(), points[:, :2], cells[:, :2], level_of(survey).trips)
+    setting = landscape.setting(
+        tokens, role, days.weekday.to_numpy(), points[:, :2], cells[:, :2], level_of(survey).trips
+    )
     # A cap keeps the model from learning a heavily weighted respondent by heart.
     weight = days.weight.clip(upper=5 * diaries.days.weight.mean()).to_numpy() * np.where(choosing, SCHOOL_SHARE, 1)
     return Examples(setting, starts, points[:, 2:], cells[:, 2:], diaries.purposes[rows], weight, landscape.features)
@@ -134,10 +150,16 @@ def _examples_in(survey: Survey, boundary: Boundary) -> Examples:
 
 def examples_of(survey: Survey, rng: np.random.Generator) -> list[Examples]:
     """A survey's examples in its whole study area and in smaller circles; their weights sum to about one."""
-    parts = [part for boundary in [survey.boundary, *_crops(survey, rng)] if len((part := _examples_in(survey, boundary)).weight)]
+    parts = [
+        part
+        for boundary in [survey.boundary, *_crops(survey, rng)]
+        if len((part := _examples_in(survey, boundary)).weight)
+    ]
     sizes = np.sqrt([part.weight.sum() for part in parts[1:]])
     totals = [1 - CROP_SHARE, *(CROP_SHARE * sizes / sizes.sum())]
-    return [replace(part, weight=part.weight * total / part.weight.sum()) for part, total in zip(parts, totals, strict=True)]
+    return [
+        replace(part, weight=part.weight * total / part.weight.sum()) for part, total in zip(parts, totals, strict=True)
+    ]
 
 
 def cells_with_pois(folder: Path) -> list[NDArray]:

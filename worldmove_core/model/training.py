@@ -108,7 +108,9 @@ class _Batches:
         """Days, conditions and the channels in use."""
         marks = torch.rand(n, dtype=torch.float64, device=self.table.device)
         rows = self.table[torch.searchsorted(self.ladder, marks).clamp(max=len(self.table) - 1)]
-        rows = rows * (1 - 2 * self.sideways * (torch.rand_like(rows[:, :1]) < 0.5)) + self.blur * torch.randn_like(rows)
+        rows = rows * (1 - 2 * self.sideways * (torch.rand_like(rows[:, :1]) < 0.5)) + self.blur * torch.randn_like(
+            rows
+        )
         return list(rows.split([day.WIDTH, day.CONDITIONS, day.WIDTH], dim=1))
 
 

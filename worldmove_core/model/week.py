@@ -88,7 +88,10 @@ class Sampler:
 
     @torch.inference_mode()
     def _denoise(self, setting: day.Setting, noise: NDArray) -> NDArray:
-        inputs = [torch.from_numpy(part).to(self.device) for part in (noise, setting.conditions(self.embeddings), setting.used)]
+        inputs = [
+            torch.from_numpy(part).to(self.device)
+            for part in (noise, setting.conditions(self.embeddings), setting.used)
+        ]
         batches = zip(*(part.split(_BATCH if self.device == "cpu" else len(noise) + 1) for part in inputs), strict=True)
         return torch.cat([ddim(self.student, *batch, steps=1) for batch in batches]).cpu().numpy()
 
@@ -103,12 +106,16 @@ class Sampler:
         students, cells = np.flatnonzero(role == Role.STUDENT), cells.copy()
         if n := len(students):
             tokens, choosing = day.tokens_of(["HAH"]).repeat(n, axis=0), np.full(n, Role.NEW_STUDENT)
-            setting = self.landscape.setting(tokens, choosing, rng.integers(5, size=n), points[students], cells[students], self.level.trips)
+            setting = self.landscape.setting(
+                tokens, choosing, rng.integers(5, size=n), points[students], cells[students], self.level.trips
+            )
             school = day.errands_of(self._denoise(setting, rng.standard_normal((n, day.WIDTH), np.float32)))[:, 0]
             points[students, 1], cells[students, 1] = self._place(setting.home, setting.axis, setting.home, school)
         return Crowd(role, points, cells)
 
-    def _outings(self, setting: day.Setting, who: NDArray, timing: NDArray, haunts: _Haunts, rng: np.random.Generator) -> list[NDArray]:
+    def _outings(
+        self, setting: day.Setting, who: NDArray, timing: NDArray, haunts: _Haunts, rng: np.random.Generator
+    ) -> list[NDArray]:
         """Start, cell and activity of each stay, (n, MAX_STAYS), on days that leave home."""
         n = len(who)
         # Whichever haunts are drawn, a day's noise stays standard normal, so habits leave single days as they were.
@@ -143,7 +150,12 @@ class Sampler:
                 continue
             ends = who[:, None], np.column_stack([np.zeros(len(who), int), role[who] > 0])
             setting = self.landscape.setting(
-                self.tokens[chosen[who]], role[who], np.full(len(who), weekday), crowd.points[ends], crowd.cells[ends], self.level.trips
+                self.tokens[chosen[who]],
+                role[who],
+                np.full(len(who), weekday),
+                crowd.points[ends],
+                crowd.cells[ends],
+                self.level.trips,
             )
             at = np.s_[who, today, 1:]
             start[at], cell[at], activity[at] = self._outings(setting, who, mood[who, 3:], haunts, rng)

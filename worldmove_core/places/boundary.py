@@ -139,7 +139,9 @@ def mend(shapes: Sequence[shapely.Geometry]) -> shapely.Geometry:
     _check_degrees(lonlat)
     whole_world = np.ptp(lonlat[:, 0]) >= 360 and (np.abs(lonlat[:, 0]) == 180).all()
     if not whole_world:
-        polygons = shapely.transform(polygons, lambda xy: np.column_stack([wrap(xy[:, 0], wrap(lonlat[0, 0])), xy[:, 1]]))
+        polygons = shapely.transform(
+            polygons, lambda xy: np.column_stack([wrap(xy[:, 0], wrap(lonlat[0, 0])), xy[:, 1]])
+        )
     shape = shapely.union_all(shapely.make_valid(polygons, method="structure", keep_collapsed=False))
     if shape.area == 0:
         raise InputError("The boundary is empty: its polygons enclose no area.")

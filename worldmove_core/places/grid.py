@@ -60,7 +60,9 @@ def clip(shapes: NDArray, area: shapely.Geometry) -> NDArray:
     clipped = shapes.copy()
     # A rectangle clip first is many times quicker than intersecting each cell with a detailed outline.
     nearby = [shapely.clip_by_rect(area, *box) for box in shapely.bounds(shapes[edge]) + np.array([-1, -1, 1, 1]) / 100]
-    clipped[edge] = shapely.intersection(shapes[edge], shapely.make_valid(nearby, method="structure", keep_collapsed=False))
+    clipped[edge] = shapely.intersection(
+        shapes[edge], shapely.make_valid(nearby, method="structure", keep_collapsed=False)
+    )
     return clipped
 
 
@@ -74,7 +76,10 @@ def cover(area: shapely.Geometry, frame: Frame, kind: GridKind = "square") -> Gr
         check_cells(area.area / h3.cell_area(h3.latlng_to_cell(frame.lat, frame.lon, H3_RESOLUTION)))
         # Every hexagon holds a point of a half-kilometre lattice, and the buffer reaches those on the rim.
         points = frame.to_degrees(_touched(area.simplify(0.05).buffer(0.7, quad_segs=2), 0.5))
-        found = {h3.latlng_to_cell(lat, lon, H3_RESOLUTION) for lon, lat in zip(wrap(points[:, 0]), points[:, 1], strict=True)}
+        found = {
+            h3.latlng_to_cell(lat, lon, H3_RESOLUTION)
+            for lon, lat in zip(wrap(points[:, 0]), points[:, 1], strict=True)
+        }
         h3_ids = np.array(sorted(found))
         xy = frame.to_km(np.array([h3.cell_to_latlng(cell)[::-1] for cell in h3_ids]))
         shapes = hexagons(h3_ids, frame)

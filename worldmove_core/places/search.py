@@ -48,7 +48,9 @@ def fold(text: str) -> str:
     """A name without case, accents or punctuation. Scripts other than Latin are kept, as they tell homophones apart."""
     letters = (c for c in unicodedata.normalize("NFKD", text).casefold() if not unicodedata.combining(c))
     plain = "".join(anyascii(c) if c < "\u0370" or c in "\u2018\u2019" else c for c in letters).lower()
-    return " ".join(_SHORT.get(word, word) for word in re.split(r"[\s\-\u2013_,/()]+", re.sub("['`.]", "", plain)) if word)
+    return " ".join(
+        _SHORT.get(word, word) for word in re.split(r"[\s\-\u2013_,/()]+", re.sub("['`.]", "", plain)) if word
+    )
 
 
 @cache
@@ -145,7 +147,11 @@ def choose(query: str) -> tuple[City, list[City]]:
     best = search(query, limit=1) if query.strip() else []
     if not best:
         elsewhere = search(query.split(",")[0], limit=3) if "," in query.strip(", ") else []
-        hint = f"Did you mean {'; '.join(city.label for city in elsewhere)}?" if elsewhere else "Check its spelling, or give a boundary file or a box."
+        hint = (
+            f"Did you mean {'; '.join(city.label for city in elsewhere)}?"
+            if elsewhere
+            else "Check its spelling, or give a boundary file or a box."
+        )
         raise InputError(f"No city in the catalogue matches {query!r}. {hint}")
     rivals = list(dict.fromkeys(next((rows for rows in _tiers(query) if rows), [])))
     return best[0], catalogue.at(rivals[1:6])

@@ -39,7 +39,9 @@ def _geojson(path: Path) -> gpd.GeoDataFrame:
 def _kml(path: Path) -> gpd.GeoDataFrame:
     def rings(polygon: ElementTree.Element, side: str) -> list[list[list[float]]]:
         texts = (node.text or "" for node in polygon.iterfind(f"{{*}}{side}BoundaryIs//{{*}}coordinates"))
-        return [[[float(n) for n in point.split(",")[:2]] for point in text.replace(", ", ",").split()] for text in texts]
+        return [
+            [[float(n) for n in point.split(",")[:2]] for point in text.replace(", ", ",").split()] for text in texts
+        ]
 
     polygons = ElementTree.parse(path).iterfind(".//{*}Polygon")
     shapes = [shapely.Polygon(rings(polygon, "outer")[0], rings(polygon, "inner")) for polygon in polygons]

@@ -98,7 +98,9 @@ def labels(bounds: Bounds, zoom: float) -> list[tuple[str, float, float]]:
     lonlat = places[["lon", "lat"]].to_numpy()
     kept: list[tuple[str, float, float]] = []
     taken: list[tuple[float, float, float]] = []
-    for name, (lon, lat), (x, y) in zip(places["name"], lonlat, _mercator(lonlat) * TILE * math.exp2(zoom), strict=True):
+    for name, (lon, lat), (x, y) in zip(
+        places["name"], lonlat, _mercator(lonlat) * TILE * math.exp2(zoom), strict=True
+    ):
         reach = 3.3 * len(name) + 18
         if len(kept) < MAX_LABELS and all(abs(x - a) > reach + r or abs(y - b) > 42 for a, b, r in taken):
             kept.append((name, float(lon), float(lat)))

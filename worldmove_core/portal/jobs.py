@@ -58,7 +58,9 @@ class Job:
     def leave(self, visitor: str) -> None:
         """Cancel the job, unless someone else is waiting for it."""
         self.watchers.pop(visitor, None)
-        if not self.ended.is_set() and all(time.monotonic() - at > WATCH_SECONDS for at in list(self.watchers.values())):
+        if not self.ended.is_set() and all(
+            time.monotonic() - at > WATCH_SECONDS for at in list(self.watchers.values())
+        ):
             self.cancelled = True
 
 

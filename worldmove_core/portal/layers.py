@@ -52,7 +52,12 @@ def zones_of(key: str, km: int) -> Zones:
 def rings(shapes: NDArray) -> list[list[list[float]]]:
     """The rings of polygons, as lists of [lon, lat]."""
     lines = shapely.get_rings(shapely.get_parts(shapes))
-    return [part.tolist() for part in np.split(shapely.get_coordinates(lines).round(5), np.cumsum(shapely.get_num_coordinates(lines)))[:-1]]
+    return [
+        part.tolist()
+        for part in np.split(shapely.get_coordinates(lines).round(5), np.cumsum(shapely.get_num_coordinates(lines)))[
+            :-1
+        ]
+    ]
 
 
 @lru_cache(maxsize=8)

@@ -64,7 +64,9 @@ def _labels(request: Request) -> Response:
     from worldmove_core.portal import basemap
 
     try:
-        west, south, east, north, zoom = (min(max(float(n), -720), 720) for n in request.query_params["view"].split(","))
+        west, south, east, north, zoom = (
+            min(max(float(n), -720), 720) for n in request.query_params["view"].split(",")
+        )
     except (KeyError, ValueError):
         raise InputError("The view must be west,south,east,north,zoom.") from None
     return JSONResponse(basemap.labels((west, south, east, north), zoom))

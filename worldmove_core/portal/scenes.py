@@ -16,7 +16,9 @@ Scene = dict[str, Any]
 # ColorBrewer's YlGnBu and PuOr, and Okabe and Ito's set: all hold up under colour blindness.
 SEQUENTIAL = ["#ffffd9", "#edf8b1", "#c7e9b4", "#7fcdbb", "#41b6c4", "#1d91c0", "#225ea8", "#0c2c84"]
 DIVERGING = ["#542788", "#8073ac", "#b2abd2", "#f7f7f7", "#fdb863", "#e08214", "#b35806"]
-ACTIVITY_COLOURS = dict(zip(ACTIVITIES, ["#8b97a3", "#0072b2", "#009e73", "#e69f00", "#cc79a7", "#d55e00"], strict=True))
+ACTIVITY_COLOURS = dict(
+    zip(ACTIVITIES, ["#8b97a3", "#0072b2", "#009e73", "#e69f00", "#cc79a7", "#d55e00"], strict=True)
+)
 CLICKED_FLOWS = 40  # each way
 
 

@@ -77,7 +77,11 @@ def serve(host: str, port: int, base_path: str = "", open_browser: bool = True) 
     sections = tomllib.loads(STREAMLIT_CONFIG.read_text())
     config = {f"{section}.{name}": value for section, options in sections.items() for name, value in options.items()}
     config |= {"server.address": host, "server.port": port, "server.baseUrlPath": base_path.strip("/")}
-    no_screen = os.name == "posix" and os.uname().sysname == "Linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
+    no_screen = (
+        os.name == "posix" and os.uname().sysname == "Linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
+    )
     config["server.headless"] = no_screen or not open_browser
-    app = st.App(navigate, routes=[Mount(prefix(base_path), routes=ROUTES)], lifespan=lifespan, on_script_error=apologise)
+    app = st.App(
+        navigate, routes=[Mount(prefix(base_path), routes=ROUTES)], lifespan=lifespan, on_script_error=apologise
+    )
     app.run(config=config)

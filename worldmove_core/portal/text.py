@@ -22,7 +22,9 @@ def plain(text: str) -> str:
 
 def badges(inputs: dict[str, Provenance]) -> str:
     """Markdown that labels each input."""
-    return " ".join(f":{_BADGES[source.status]}-badge[{INPUT_NAMES[name]}: {source.status}]" for name, source in inputs.items())
+    return " ".join(
+        f":{_BADGES[source.status]}-badge[{INPUT_NAMES[name]}: {source.status}]" for name, source in inputs.items()
+    )
 
 
 def rough(value: float) -> str:

@@ -51,7 +51,9 @@ def _on_land(grid: Grid, boundary: Boundary) -> NDArray:
     return ~wet
 
 
-def build(boundary: Boundary, grid: GridKind = "square", population: Path | None = None, progress: Progress = silent) -> Profile:
+def build(
+    boundary: Boundary, grid: GridKind = "square", population: Path | None = None, progress: Progress = silent
+) -> Profile:
     """Profile an area, from a population raster or else the offline estimate."""
     progress("Counting residents", 0)
     cells = cover(boundary.shape_km, boundary.frame, grid)
@@ -60,7 +62,9 @@ def build(boundary: Boundary, grid: GridKind = "square", population: Path | None
         raise InputError(f"{boundary.name} has no residents, going by: {source.source}.")
     keep = (people > 0) | _on_land(cells, boundary)
     progress("Modelling commuting", 0)
-    town = Town(cells.frame, boundary.country_code, cells.xy[keep], shapely.area(cells.shapes[keep]), people[keep], None)
+    town = Town(
+        cells.frame, boundary.country_code, cells.xy[keep], shapely.area(cells.shapes[keep]), people[keep], None
+    )
     od = commuting.flows(town)
     table = tabulate(town, od)
     if cells.h3_ids is not None:

@@ -66,7 +66,12 @@ def populate(profile: Run, settings: Settings, model: File | None = None, progre
             "model": {"name": path.name, "sha256": digest, "surveys": loaded.card["surveys"]},
             "level": asdict(level),
         }
-        write_run(folder, profile, simulate(profile.profile(), loaded, level, people, settings.days, settings.seed, progress), info)
+        write_run(
+            folder,
+            profile,
+            simulate(profile.profile(), loaded, level, people, settings.days, settings.seed, progress),
+            info,
+        )
 
     return cache.fetch(cache.key_of(profile.info, {**asdict(settings), "people": people}, path.name, digest), write)
 

@@ -38,7 +38,10 @@ class Run:
         self.folder = Path(folder)
         try:
             self.info: dict[str, Any] = json.loads((self.folder / MANIFEST).read_bytes())
-            version, self.files = self.info["format_version"], [n for n in PROFILE_FILES + PEOPLE_FILES if n in self.info["files"]]
+            version, self.files = (
+                self.info["format_version"],
+                [n for n in PROFILE_FILES + PEOPLE_FILES if n in self.info["files"]],
+            )
             later = version > FORMAT
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{folder} is not a WorldMove run: it has no readable {MANIFEST}.") from error
@@ -87,7 +90,15 @@ class Run:
         """The area."""
         place, source = self.info["place"], self.info["inputs"]["boundary"]
         shape = mend([shapely.from_geojson(self.path_of("boundary.geojson").read_bytes())])
-        return Boundary(self.name, shape, place["country_code"], self.info["time_zone"], source["source"], source["status"], place["id"])
+        return Boundary(
+            self.name,
+            shape,
+            place["country_code"],
+            self.info["time_zone"],
+            source["source"],
+            source["status"],
+            place["id"],
+        )
 
     @cached_property
     def cells(self) -> pd.DataFrame:
@@ -186,7 +197,9 @@ def write_profile(folder: Path, profile: Profile) -> None:
     _write_manifest(folder, info)
 
 
-def write_run(folder: Path, profile: Run, parts: Iterable[tuple[pd.DataFrame, pd.DataFrame]], info: dict[str, Any]) -> None:
+def write_run(
+    folder: Path, profile: Run, parts: Iterable[tuple[pd.DataFrame, pd.DataFrame]], info: dict[str, Any]
+) -> None:
     """Write a profile's files, and successive parts of the people and stays, into an empty folder."""
     for name in PROFILE_FILES:
         shutil.copyfile(profile.path_of(name), folder / name)

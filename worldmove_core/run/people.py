@@ -25,5 +25,7 @@ class Workplaces:
         """A workplace cell for each home; the home itself where no flow leaves it."""
         work, flowing = homes.copy(), self.outflow[homes] > 0
         marks = self.before[homes[flowing]] + rng.random(flowing.sum()) * self.outflow[homes[flowing]]
-        work[flowing] = self.destination[np.searchsorted(self.ladder, marks, side="right").clip(max=len(self.ladder) - 1)]
+        work[flowing] = self.destination[
+            np.searchsorted(self.ladder, marks, side="right").clip(max=len(self.ladder) - 1)
+        ]
         return work

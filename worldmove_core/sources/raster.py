@@ -40,7 +40,11 @@ def _in_pixels(raster: rasterio.DatasetReader, grid: Grid) -> list[NDArray]:
     to_raster = Transformer.from_crs("EPSG:4326", raster.crs, always_xy=True)
     shapes = shapely.transform(grid.shapes, grid.frame.to_degrees)
     if raster.crs.is_geographic:
-        turns = [turn for turn in (-360, 0, 360) if raster.bounds.left - 30 < grid.frame.lon + turn < raster.bounds.right + 30]
+        turns = [
+            turn
+            for turn in (-360, 0, 360)
+            if raster.bounds.left - 30 < grid.frame.lon + turn < raster.bounds.right + 30
+        ]
         versions = [(shapes, turn) for turn in turns]
     elif abs(shapely.total_bounds(shapes)[::2]).max() > 180:
         # A world projection tears at the antimeridian, so cells are cut just short of it.
