@@ -34,7 +34,10 @@ OTHER_CAPITALS = {
     "SZ": ["Lobamba"],
     "ZA": ["Cape Town", "Bloemfontein"],
 }
-OTHER_NAME_WEIGHT = 0.03  # "Victoria" is first the city of that name, and only then Hong Kong
+OLD_NAMES = {"Ngerulmud": "Melekeok"}  # by which GeoNames' country table still lists a capital
+# Elsewhere a region is shown only to tell namesakes apart, since Natural Earth's may be a borough of the city itself.
+WITH_REGIONS = ("AR", "AU", "BR", "CA", "CN", "IN", "MX", "RU", "US")
+OTHER_NAME_WEIGHT = 0.005  # "Victoria" is first the city of that name, and only then Hong Kong
 
 
 def capitals(places: pd.DataFrame) -> dict[int, str]:
@@ -54,7 +57,8 @@ def capitals(places: pd.DataFrame) -> dict[int, str]:
 
 def regions(cities: pd.DataFrame) -> pd.DataFrame:
     """Each city's state or province, and the folded names that a query may use for it."""
-    areas = natural_earth("ne_10m_admin_1_states_provinces_lakes").fillna("")
+    areas = natural_earth("ne_10m_admin_1_states_provinces_lakes")
+    areas = areas.fillna(dict.fromkeys(["name", "name_en", "postal", "region"], ""))
     points = gpd.GeoDataFrame(
         cities[["country_code"]], geometry=gpd.points_from_xy(cities.lon, cities.lat), crs=areas.crs
     )
@@ -68,7 +72,8 @@ def regions(cities: pd.DataFrame) -> pd.DataFrame:
         .map(search.fold)
         .agg(lambda row: "|".join(sorted(set(row) - {""})), axis=1)
     )
-    return pd.DataFrame({"region": joined["name"], "region_names": names}).reindex(cities.index).fillna("")
+    shown = cities.country_code.isin(WITH_REGIONS) | cities.duplicated(["name", "country_code"], keep=False)
+    return pd.DataFrame({"region": joined["name"].where(shown), "region_names": names}).reindex(cities.index).fillna("")
 
 
 def residents(outline: shapely.Geometry) -> int:
@@ -85,7 +90,8 @@ def name_index(cities: pd.DataFrame, places: pd.DataFrame, capital_names: dict[i
             size = city.population if key == city.id else min(place.population, city.population)
             # A place that the estimate undercounts, or a capital, still goes before its smaller namesakes.
             size = max(size, min(place.population, 1_000_000)) * (2 if key in capital_names else 1)
-            rows += [(name, row, size) for name in {place["name"], capital_names.get(key, place["name"])}]
+            own = {place["name"], capital_names.get(key), OLD_NAMES.get(place["name"])} - {None}
+            rows += [(name, row, size) for name in own]
             if key == city.id or place.population >= 200_000 or key in capital_names:
                 rows += [(name, row, size * OTHER_NAME_WEIGHT) for name in place.alternatenames]
     names = pd.DataFrame(rows, columns=["name", "row", "weight"]).assign(name=lambda table: table.name.map(search.fold))
@@ -110,8 +116,8 @@ def main() -> None:
     del world
     with ProcessPoolExecutor() as pool:
         cities["population"] = list(pool.map(residents, cities.outline, chunksize=50))
-    print("Left out, with under ten estimated residents:", *cities.name[cities.population < 10])
-    cities = cities.join(regions(cities)).query("population >= 10").sort_values(["population", "id"], ascending=False)
+    print("Left out, with no estimated residents:", *cities.name[cities.population < 1])
+    cities = cities.join(regions(cities)).query("population >= 1").sort_values(["population", "id"], ascending=False)
     options = {"index": False, "compression": "zstd", "compression_level": 19}
     name_index(cities, places, capital_names).to_parquet(
         search.PATH, use_dictionary=False, column_encoding={"name": "DELTA_BYTE_ARRAY"}, **options

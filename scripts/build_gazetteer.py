@@ -34,7 +34,10 @@ def geonames() -> pd.DataFrame:
 
 
 def write_places() -> None:
-    table = geonames().query("population >= 500").sort_values("lat")
+    table = geonames()
+    # Smaller places are kept only where a territory has no other, as on Pitcairn.
+    tiny = table.groupby("country").population.transform("max") < 500
+    table = table[(table.population >= 500) | (tiny & (table.population > 0))].sort_values("lat")
     table[["lon", "lat"]] = (table[["lon", "lat"]] * gazetteer.STEPS_PER_DEGREE).round().astype("int32")
     table = table.astype({"population": "int32", "country": "category", "time_zone": "category"})
     table[["name", "lon", "lat", "population", "country", "time_zone"]].to_parquet(

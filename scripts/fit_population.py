@@ -35,8 +35,10 @@ class Reference:
     people: torch.Tensor
     footprint: int
 
-    def predict(self, weights: dict[str, torch.Tensor]) -> torch.Tensor:
-        return self.typical * perceptron.forward(weights, "density", self.features)[:, 0].exp()
+    def predict(self, weights: dict[str, torch.Tensor], blur: float = 0) -> torch.Tensor:
+        # Noise on the two country features keeps the network from knowing a country by them.
+        noise = torch.nn.functional.pad(blur * torch.randn(2) * torch.tensor([0.5, 1]), (self.features.shape[1] - 2, 0))
+        return self.typical * perceptron.forward(weights, "density", self.features + noise * weights["density.spread"])[:, 0].exp()
 
 
 def read_reference(folder: Path, city: pd.Series, rng: np.random.Generator) -> Reference | None:
@@ -56,7 +58,7 @@ def read_reference(folder: Path, city: pd.Series, rng: np.random.Generator) -> R
     rest = known & around.habitable & ~footprint
     where = footprint | (rest & (rng.random(rest.shape) * rest.sum() < RURAL_SAMPLE))
     order = np.argsort(~footprint[where], kind="stable")
-    columns = (around.features(where), around.typical()[where], people[where])
+    columns = (around.features(where), (around.typical() * around.restraint())[where], people[where])
     tensors = (torch.tensor(column[order], dtype=torch.float32) for column in columns)
     return Reference(city["name"], city.country, *tensors, int(footprint.sum()))
 
@@ -75,7 +77,7 @@ def fit(cities: list[Reference], rng: np.random.Generator) -> dict[str, NDArray]
         total = torch.zeros(())
         for index in rng.choice(len(cities), 8, p=chance / chance.sum()):
             city = cities[index]
-            estimate = city.predict(weights)
+            estimate = city.predict(weights, blur=0.5)
             for part, weight in ((np.s_[: city.footprint], 1), (np.s_[city.footprint :], 0.2)):
                 if city.people[part].sum() > 0:
                     overlap, level = errors(estimate[part], city.people[part])
@@ -94,6 +96,7 @@ def score(city: Reference, weights: dict[str, NDArray]) -> dict[str, object]:
 
 def main(folder: Path) -> None:
     torch.set_num_threads(1)
+    torch.manual_seed(0)
     rng = np.random.default_rng(0)
     index = pd.read_csv(folder / "index.csv", keep_default_na=False)
     cities = [city for _, row in index.iterrows() if (city := read_reference(folder, row, rng))]

@@ -49,11 +49,12 @@ def joined(parts: list[Examples], more_features: list[NDArray]) -> Examples:
 class Recipe:
     """Sizes of the networks as (width, depth), and how long each is trained."""
 
-    teacher: tuple[int, int] = (384, 4)
-    student: tuple[int, int] = (192, 3)
+    teacher: tuple[int, int] = (256, 3)
+    student: tuple[int, int] = (192, 2)
     steps: int = 12_000
-    batch: int = 4096
+    batch: int = 512
     seed: int = 0
+    embedding: bool = True  # False gives every cell the same embedding, to measure what it adds
 
     def __post_init__(self) -> None:
         if min(self.steps, self.batch, self.seed + 1) < 1:
@@ -146,6 +147,8 @@ def fit_networks(examples: Examples, recipe: Recipe, progress: Progress = silent
         return networks.autoencoder.loss(features[torch.randint(len(features), (512,), device=device)])
 
     _descend(networks.autoencoder, encoder_loss, min(recipe.steps, 2000), "Training the autoencoder", progress)
+    if not recipe.embedding:
+        nn.init.constant_(networks.autoencoder.get_buffer("encode.3.running_var"), torch.inf)
     batches = _Batches(examples, networks.embed(examples.features), device)
 
     def teacher_loss(_: int) -> Tensor:

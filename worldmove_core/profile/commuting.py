@@ -17,6 +17,7 @@ from worldmove_core.profile.town import Town, blur
 PATH = ASSETS / "models" / "commuting.safetensors"
 COMMUTER_SHARE = 0.4  # of residents; the flows of Leeds, Lima and Paris hold 0.30, 0.41 and 0.45
 ZONE_REACH = 0.4  # share of two zones' squared radii that adds to the squared distance between them
+ACCESS_KM = 1.0  # what every trip costs besides its length, which keeps the decay gentle at walking distances
 CELL_RADIUS2 = 1 / 6  # km2, the squared radius of gyration of a square kilometre
 BALANCING_ROUNDS = 6
 NEAR_PAIRS = 400_000  # the nearest destinations are computed exactly; a town of 630 cells is exact throughout
@@ -38,7 +39,7 @@ def base_jobs(town: Town) -> NDArray:
 
 def deterrence(decay: Any, km2: Any, radii2: Any, xp: Any = np) -> Any:
     """How much distance discounts a job. `decay` is (origins, 2); squared distances are (origins, destinations)."""
-    km = xp.sqrt(km2 + ZONE_REACH * radii2)
+    km = xp.sqrt(km2 + ZONE_REACH * radii2) + ACCESS_KM
     return xp.exp(-(decay[:, :1] * xp.log(km) + decay[:, 1:] * km).clip(max=40))
 
 
