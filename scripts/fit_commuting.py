@@ -49,7 +49,9 @@ class Target:
 
     def loss(self, weights: dict[str, torch.Tensor], pois: bool) -> torch.Tensor:
         """The squared Hellinger distance, which is close to one minus CPC, and smooth."""
-        features = self.features if pois else torch.nn.functional.pad(self.features[:, :-POI_FEATURES], (0, POI_FEATURES))
+        features = (
+            self.features if pois else torch.nn.functional.pad(self.features[:, :-POI_FEATURES], (0, POI_FEATURES))
+        )
         jobs, decay = commuting.tendencies(weights, features, self.base, torch)
         jobs = torch.zeros(len(self.km2)).index_add(0, self.zone, jobs[self.cell] * self.of_cell)
         decay = torch.zeros(len(self.km2), 2).index_add(0, self.zone, decay[self.cell] * self.of_zone[:, None])
@@ -90,7 +92,9 @@ def score(area: Area, weights: dict[str, NDArray]) -> dict[str, float]:
         homes = area.spread * area.population[:, None]
         return cpc(((homes / homes.sum(axis=0)) @ cells @ (area.overlap / area.overlap.sum(axis=0)).T).toarray())
 
-    km = np.linalg.norm(area.centroids[:, None] - area.centroids, axis=-1) + np.diag(np.sqrt(area.overlap.sum(axis=1)) / 2)
+    km = np.linalg.norm(area.centroids[:, None] - area.centroids, axis=-1) + np.diag(
+        np.sqrt(area.overlap.sum(axis=1)) / 2
+    )
     gravity = area.population / np.maximum(km, 0.1)
     return {
         "gravity": cpc(gravity * (area.population / gravity.sum(axis=1))[:, None]),

@@ -38,7 +38,10 @@ class Reference:
     def predict(self, weights: dict[str, torch.Tensor], blur: float = 0) -> torch.Tensor:
         # Noise on the two country features keeps the network from knowing a country by them.
         noise = torch.nn.functional.pad(blur * torch.randn(2) * torch.tensor([0.5, 1]), (self.features.shape[1] - 2, 0))
-        return self.typical * perceptron.forward(weights, "density", self.features + noise * weights["density.spread"])[:, 0].exp()
+        return (
+            self.typical
+            * perceptron.forward(weights, "density", self.features + noise * weights["density.spread"])[:, 0].exp()
+        )
 
 
 def read_reference(folder: Path, city: pd.Series, rng: np.random.Generator) -> Reference | None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 
 from worldmove_core.analysis.zones import Zones
@@ -25,10 +26,10 @@ def days_of(run: Run, weekend: bool) -> list[int]:
     return [day for day in range(run.info["days"]) if (day % 7 in run.info["weekend"]) == weekend]
 
 
-def between(zones: Zones, pairs: pd.DataFrame, volume: pd.Series | float) -> pd.DataFrame:
+def between(zones: Zones, pairs: pd.DataFrame, volume: pd.Series | NDArray) -> pd.DataFrame:
     """`origin`, `destination` and `volume` of pairs of cells, summed to zones, largest first."""
     ends = zones.of_cell[pairs.origin], zones.of_cell[pairs.destination]
-    matrix = sparse.csr_array((np.ones(len(pairs)) * np.asarray(volume), ends), (len(zones),) * 2).tocoo()
+    matrix = sparse.csr_array((np.asarray(volume, float), ends), (len(zones),) * 2).tocoo()
     table = pd.DataFrame({"origin": matrix.row, "destination": matrix.col, "volume": matrix.data})
     return table.sort_values("volume", ascending=False, kind="stable", ignore_index=True)
 
@@ -42,4 +43,4 @@ def in_window(zones: Zones, days: list[int], first_slot: int, end_slot: int) -> 
     """Trips that arrive in a window of slots on an average one of `days`, scaled up to all residents."""
     moves = trips(zones.run.stays)
     moves = moves[moves.day.isin(days) & (moves.slot >= first_slot) & (moves.slot < end_slot)]
-    return between(zones, moves, zones.run.weight / max(len(days), 1))
+    return between(zones, moves, zones.run.weights[moves.person] / max(len(days), 1))

@@ -11,31 +11,31 @@ from worldmove_core.model.day import SLOTS
 NIGHT_SLOT = 7  # 03:30, when the most people are at home
 
 
-def _count(zones: Zones, day: pd.Series, slot: pd.Series, cell: pd.Series) -> NDArray:
+def _count(zones: Zones, rows: pd.DataFrame, slot: str, cell: str) -> NDArray:
     moments = zones.run.info["days"] * SLOTS
-    index = (day.to_numpy(np.intp) * SLOTS + slot.to_numpy()) * len(zones) + zones.of_cell[cell]
-    return np.bincount(index, minlength=(moments + 1) * len(zones)).reshape(-1, len(zones))[:moments]
+    index = (rows.day.to_numpy(np.intp) * SLOTS + rows[slot].to_numpy()) * len(zones) + zones.of_cell[rows[cell]]
+    return np.bincount(index, zones.run.weights[rows.person], (moments + 1) * len(zones)).reshape(-1, len(zones))[
+        :moments
+    ]
 
 
 def present(zones: Zones) -> NDArray:
     """People in each zone."""
     stays = zones.run.stays
-    change = _count(zones, stays.day, stays.start_slot, stays.cell) - _count(
-        zones, stays.day, stays.end_slot, stays.cell
-    )
-    return change.cumsum(axis=0) * zones.run.weight
+    change = _count(zones, stays, "start_slot", "cell") - _count(zones, stays, "end_slot", "cell")
+    return change.cumsum(axis=0).round(6)
 
 
 def arrivals(zones: Zones) -> NDArray:
     """Trips that end in each zone."""
     moves = trips(zones.run.stays)
-    return _count(zones, moves.day, moves.slot, moves.destination) * zones.run.weight
+    return _count(zones, moves, "slot", "destination")
 
 
 def departures(zones: Zones) -> NDArray:
     """Trips that begin in each zone."""
     moves = trips(zones.run.stays)
-    return _count(zones, moves.day, moves.slot, moves.origin) * zones.run.weight
+    return _count(zones, moves, "slot", "origin")
 
 
 def day_minus_night(zones: Zones) -> NDArray:

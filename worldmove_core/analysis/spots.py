@@ -29,7 +29,7 @@ def chance(*keys: NDArray) -> NDArray:
 
 
 class Spots:
-    """Points on dry land, and inside the boundary where the cell allows."""
+    """Points on dry land, and on their cell's side of the boundary, where the cell allows."""
 
     def __init__(self, run: Run) -> None:
         self.frame, self.centres = run.frame, run.cells[["x_km", "y_km"]].to_numpy()
@@ -38,8 +38,8 @@ class Spots:
         lonlat = self.frame.to_degrees((self.centres[:, None] + self.offsets).reshape(-1, 2))
         patch = Patch.around((*lonlat.min(axis=0), *lonlat.max(axis=0)), margin_km=1)
         column, row = (np.array(~patch.transform @ tuple(lonlat.T)) * land.SUBPIXELS).astype(int)
-        inside = shapely.contains_xy(run.boundary.shape, lonlat)
-        merit = (2 * land.mask(patch)[row, column] + inside).reshape(-1, SIDE**2)
+        own_side = shapely.contains_xy(run.boundary.shape, lonlat) == run.cells.inside.to_numpy().repeat(SIDE**2)
+        merit = (2 * land.mask(patch)[row, column] + own_side).reshape(-1, SIDE**2)
         self.best = np.argsort(-merit.astype(int), axis=1, kind="stable")
         self.choices = (merit == merit.max(axis=1, keepdims=True)).sum(axis=1)
 

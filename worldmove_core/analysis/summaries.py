@@ -12,14 +12,19 @@ BAND_EDGES_KM = (0.1, 2, 4, 6, 10, 15, 20, 30, 50)
 BANDS = ("Same cell", "Under 2", "2-4", "4-6", "6-10", "10-15", "15-20", "20-30", "30-50", "Over 50")
 
 
+def residents_stays(run: Run) -> pd.DataFrame:
+    """The stays of the people who live inside the boundary, who all have the same weight."""
+    return run.stays if run.people.inside.all() else run.stays[run.people.inside.to_numpy()[run.stays.person]]
+
+
 def rhythm(run: Run, days: list[int]) -> pd.DataFrame:
-    """The share of people at each activity (columns) in each slot (rows) of an average one of `days`."""
-    stays = run.stays[run.stays.day.isin(days)]
+    """The share of residents at each activity (columns) in each slot (rows) of an average one of `days`."""
+    stays = residents_stays(run).query("day in @days")
     begun, ended = (
         stays.groupby([edge, "activity"], observed=False).size().unstack().reindex(range(SLOTS), fill_value=0)
         for edge in ("start_slot", "end_slot")
     )
-    return (begun - ended).cumsum().rename_axis("slot") / (run.info["people"] * len(days))
+    return (begun - ended).cumsum().rename_axis("slot") / (run.info["residents"] * len(days))
 
 
 def km_between(run: Run, pairs: pd.DataFrame) -> NDArray:
@@ -34,11 +39,11 @@ def _by_band(km: NDArray, weight: NDArray) -> pd.Series:
 
 
 def trip_lengths(run: Run) -> pd.Series:
-    """The share of trips in each band of length."""
-    km = km_between(run, trips(run.stays))
+    """The share of residents' trips in each band of length."""
+    km = km_between(run, trips(residents_stays(run)))
     return _by_band(km, np.ones(len(km)))
 
 
 def commute_lengths(run: Run) -> pd.Series:
-    """The share of all commuters in each band of distance from home to work."""
-    return _by_band(km_between(run, run.od), run.od.commuters.to_numpy())
+    """The share of resident commuters in each band of distance from home to work."""
+    return _by_band(km_between(run, run.od), run.od.commuters.to_numpy() * run.cells.inside.to_numpy()[run.od.origin])

@@ -9,7 +9,7 @@ from worldmove_core.run.folder import MANIFEST, Run
 
 def readme(run: Run) -> str:
     """What the data is, where each input came from, what the columns mean, and whom to credit."""
-    inputs = "\n".join(f"- {name}: {s.status}. {s.source}. {s.note}".rstrip() for name, s in run.inputs.items())
+    inputs = "\n".join(f"- {name}: {source}" for name, source in run.inputs.items())
     return (
         (ASSETS / "download-readme.md")
         .read_text("utf-8")

@@ -1,21 +1,25 @@
 """A model as one safetensors file: the networks' weights, and its tables as JSON in the header."""
 
 import json
-import os
-import tempfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from worldmove_core.errors import InputError
+from worldmove_core.model import commutes
+from worldmove_core.places.countries import countries
 from worldmove_core.model.habits import Habits
-from worldmove_core.model.levels import WORLD, Level, region_of
+from worldmove_core.model.levels import OWN, WORLD, Level, region_of
 from worldmove_core.model.training import Networks
+from worldmove_core.profile.build import Profile
+from worldmove_core.sources.provenance import Provenance
+from worldmove_core.storage import staged_file
 
 FORMAT = 1
 _MOST_WEIGHTS = 50_000_000  # a header could otherwise ask for any amount of memory
@@ -29,21 +33,30 @@ class Model:
     habits: Habits
     levels: dict[str, Level]
     card: dict[str, Any]  # `surveys` that it learnt from, and the `recipe`
+    commute_tilt: list[float] | None = None  # of a fine-tuned model; see `commutes`
+    noise_prior: float = 0.0  # see `prior`
+
+    def adapted(self, profile: Profile) -> Profile:
+        """A profile with this model's commute lengths, unless its flows were supplied."""
+        if self.commute_tilt is None or profile.inputs["od"].status == "supplied":
+            return profile
+        label = Provenance("estimated", "Commuting model, with the lengths of a fine-tuned model")
+        od = commutes.tilted(profile.cells, profile.od, np.array(self.commute_tilt))
+        return replace(profile, od=od, inputs={**profile.inputs, "od": label})
 
     def level_in(self, country_code: str) -> tuple[str, Level]:
-        """The region whose level a country takes, and that level."""
-        region = region_of(country_code) if region_of(country_code) in self.levels else WORLD
-        return region, self.levels[region]
+        """The area whose level a country takes, and that level."""
+        region = next(name for name in (OWN, country_code, region_of(country_code), WORLD) if name in self.levels)
+        return countries()[region].name if region == country_code else region, self.levels[region]
 
     def save(self, path: Path) -> None:
-        """Write the file, whole or not at all."""
+        """Write a new file."""
         levels = {region: asdict(level) for region, level in self.levels.items()}
         header = {"format": FORMAT, "habits": asdict(self.habits), "levels": levels, "card": self.card}
+        header |= {"commute_tilt": self.commute_tilt, "noise_prior": self.noise_prior}
         weights = {key: w.half() if w.ndim == 2 else w for key, w in self.networks.state_dict().items()}
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as staging:
-            Path(staging, path.name).write_bytes(save(weights, {"worldmove": json.dumps(header)}))
-            os.replace(Path(staging, path.name), path)
+        with staged_file(path) as staging:
+            staging.write_bytes(save(weights, {"worldmove": json.dumps(header)}))
 
 
 @lru_cache(maxsize=4)
@@ -62,6 +75,13 @@ def load(path: Path, checksum: str) -> Model:
             networks = Networks(*sizes)
         networks.load_state_dict(weights)
         levels = {region: Level(**level) for region, level in header["levels"].items()}
-        return Model(networks.eval(), Habits(**header["habits"]), levels, header["card"])
+        return Model(
+            networks.eval(),
+            Habits(**header["habits"]),
+            levels,
+            header["card"],
+            header["commute_tilt"],
+            header["noise_prior"],
+        )
     except (SafetensorError, KeyError, TypeError, RuntimeError, json.JSONDecodeError) as error:
         raise InputError(f"{path.name} is not a WorldMove model, or is damaged.") from error

@@ -29,7 +29,13 @@ def aim(landscape: Landscape, origin: NDArray, axis: NDArray, errand: NDArray) -
 
 
 def match(
-    landscape: Landscape, embeddings: NDArray, target: NDArray, known: NDArray, errand: NDArray
+    landscape: Landscape,
+    embeddings: NDArray,
+    target: NDArray,
+    known: NDArray,
+    errand: NDArray,
+    activity: NDArray,
+    rng: np.random.Generator,
 ) -> tuple[NDArray, NDArray]:
     """The point and cell, near each target, at the least joint distance in position and embedding.
 
@@ -40,5 +46,8 @@ def match(
     cells, outside = landscape.locate(options)
     gap = embeddings[cells] - errand[:, None, day.EMBEDDED]
     cost = np.abs(_SHORTLIST) ** 2 + EMBEDDING_WEIGHT * np.einsum("nke,nke->nk", gap, gap) + 10 * outside
+    if landscape.appeal is not None:
+        # Gumbel noise turns the least cost into a draw in proportion to the POIs that suit the activity.
+        cost = cost - landscape.appeal[cells, activity[:, None]] - rng.gumbel(size=cost.shape)
     best = np.arange(len(target)), cost.argmin(axis=1)
     return np.where(outside[best] > 0, landscape.points[cells[best]], options[best]), cells[best]

@@ -5,6 +5,7 @@ Ho 2022), from which the clean day follows.
 """
 
 import math
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -46,11 +47,23 @@ class Denoiser(nn.Module):
         return ((velocity - (angle.cos() * noise - angle.sin() * days)) * used).square().mean()
 
 
-def ddim(denoiser: Denoiser, noise: Tensor, conditions: Tensor, used: Tensor, steps: int) -> Tensor:
-    """Deterministic DDIM (Song et al. 2020): from noise to days, both (n, WIDTH), zero in channels not `used`."""
-    angles = [(1 - (step / steps) ** 1.5) * math.pi / 2 for step in range(steps + 1)]
-    days = noise * used
-    for angle, following in zip(angles, angles[1:], strict=False):
+def _angles(steps: int) -> list[float]:
+    return [(1 - (step / steps) ** 1.5) * math.pi / 2 for step in range(steps + 1)]
+
+
+def _travel(denoiser: Denoiser, start: Tensor, conditions: Tensor, used: Tensor, angles: list[float]) -> Tensor:
+    days = start * used
+    for angle, following in pairwise(angles):
         velocity = denoiser(days, torch.full_like(days[:, :1], angle), conditions)
         days = (math.cos(angle - following) * days - math.sin(angle - following) * velocity) * used
     return days
+
+
+def ddim(denoiser: Denoiser, noise: Tensor, conditions: Tensor, used: Tensor, steps: int) -> Tensor:
+    """Deterministic DDIM (Song et al. 2020): from noise to days, both (n, WIDTH), zero in channels not `used`."""
+    return _travel(denoiser, noise, conditions, used, _angles(steps))
+
+
+def invert(denoiser: Denoiser, days: Tensor, conditions: Tensor, used: Tensor, steps: int) -> Tensor:
+    """The noise from which `ddim` would reach some days."""
+    return _travel(denoiser, days, conditions, used, _angles(steps)[::-1])

@@ -36,6 +36,7 @@ class Autoencoder(nn.Module):
         )
 
     def forward(self, features: Tensor) -> Tensor:
+        """Embed cells."""
         return self.encode(_scaled(features))
 
     def loss(self, features: Tensor) -> Tensor:

@@ -5,12 +5,22 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from worldmove_core.model.day import Setting
+from worldmove_core.model.day import ACTIVITIES, Setting
 from worldmove_core.profile.cells import features
-from worldmove_core.profile.town import blur
+from worldmove_core.profile.town import blur, covers
+from worldmove_core.sources.categories import POI_CATEGORIES
 
 _STEP = 1 / 3  # km; a square cell is exactly three by three of these
 _HALF_DIAGONAL = 0.72  # km
+_POIS_OF = {
+    "education": "education kindergarten",
+    "shop": "shop_beauty shop_clothes boutique shop_transport retail commodity marketplace home_improvement shop_livelihood",
+    "leisure": "entertainment food cafe fast_food ice_cream pub restaurant sport tourism religion",
+    "other": "finance public health government education kindergarten office travel_agency transport shop_beauty",
+}
+_SUITS = np.array(
+    [[kind in _POIS_OF.get(doing, "").split() for doing in ACTIVITIES] for kind in POI_CATEGORIES], np.float32
+)
 
 
 class Landscape:
@@ -24,14 +34,26 @@ class Landscape:
         self.centre = self.points[blur(xy, cells.jobs.to_numpy() + population * 1e-6, 2).argmax()]
         self.radius = np.sqrt(np.average(np.abs(self.points - self.centre) ** 2, weights=population))
 
-        # Nobody is sent to a cell in which nobody lives or works.
-        visitable = np.flatnonzero((population > 0) | (cells.jobs > 0))
+        pois = self.features[:, 1 : 1 + len(POI_CATEGORIES)]
+        # The log of the POIs that suit each activity, (cells, activities), where they cover the area.
+        self.appeal = np.log(pois @ _SUITS + 0.3) if covers(xy, population, pois) else None
+
+        # Nobody is sent to a cell in which nobody lives or works, and which has nothing to visit.
+        visitable = np.flatnonzero((population > 0) | (cells.jobs > 0) | pois.any(axis=1))
         self._corner = np.floor(xy.min(axis=0)) @ [1, 1j]
         owner = np.full((np.ptp(np.floor(xy), axis=0) + 1).astype(int) * 3, -1)
         owner[self._pixel(self.points[visitable], owner.shape)] = visitable
         self._nearest = owner[
             tuple(ndimage.distance_transform_edt(owner < 0, return_distances=False, return_indices=True))
         ]
+
+        # A cell that the boundary cuts has a row for each side, which share its pixels by their areas.
+        twin, share = np.arange(len(cells)), np.zeros(len(cells))
+        first = visitable[~pd.Series(self.points[visitable]).duplicated()]
+        last, area = self.locate(self.points[first])[0], cells.area_km2.to_numpy()
+        twin[last], share[last] = first, area[first] / (area[first] + area[last])
+        ninth = (np.indices(owner.shape) % 3).T @ [3, 1]
+        self._nearest = np.where((ninth.T + 0.5) / 9 < share[self._nearest], twin[self._nearest], self._nearest)
 
     def _pixel(self, points: NDArray, shape: tuple[int, ...]) -> tuple[NDArray, NDArray]:
         steps = (points - self._corner) / _STEP

@@ -9,6 +9,7 @@ from worldmove_core.errors import InputError
 from worldmove_core.places.countries import countries
 
 WORLD = "World"
+OWN = "the data on which the model was fine-tuned"
 # The weekday that each calendar day, Monday first, behaves like: 5 is a half-busy day off and 6 the day of rest.
 _WEEKS = {
     (0, 1, 2, 4, 6, 5, 0): "BD BH DJ DZ EG IQ JO KW LY MV OM PS QA SA SD SY YE",
@@ -63,16 +64,31 @@ def week_of(country_code: str) -> tuple[int, ...]:
     return next((week for week, codes in _WEEKS.items() if country_code in codes.split()), tuple(range(7)))
 
 
-def regional_levels(surveys: pd.DataFrame) -> dict[str, Level]:
-    """Each region's level, from rows of `country` and the fields of `Level`, any of which may be missing.
+def _median(values: pd.Series, weights: pd.Series) -> float:
+    known = values.dropna().sort_values()
+    ladder = weights[known.index].cumsum() - weights[known.index] / 2
+    return float(np.interp(weights[known.index].sum() / 2, ladder, known))
 
-    Surveys differ by method as much as by place, so a region's mean counts the world's as one more survey.
+
+def regional_levels(surveys: pd.DataFrame) -> dict[str, Level]:
+    """The level of the world, of each region and of each surveyed country, by name or code.
+
+    Rows hold `city`, `country` and the fields of `Level`, any of which may be missing. Surveys differ by method as
+    much as by place, so a level is the median of its cities, in which the next wider level also has a vote.
     """
     out = 1 - surveys.stay_home
-    table = surveys.assign(commute=surveys.commute / out, study=surveys.study / out)[list(Level.__annotations__)]
-    by_region = table.groupby(surveys.country.map(region_of))
-    world = by_region.mean().mean()
-    means = (by_region.sum() + world) / (by_region.count() + 1)
-    means.loc[WORLD] = world
-    means[["commute", "study"]] *= 1 - means[["stay_home"]].to_numpy()
-    return {str(region): Level(*np.round(row, 4).tolist()) for region, row in means.iterrows()}
+    cities = surveys.assign(commute=surveys.commute / out, study=surveys.study / out).groupby(["country", "city"]).mean()
+    country = cities.index.get_level_values("country")
+    cities = cities[list(Level.__annotations__)].reset_index(drop=True)
+
+    def middle(rows: pd.DataFrame, wider: list[pd.Series], vote: float = 0) -> pd.Series:
+        table = pd.concat([rows, pd.DataFrame(wider)], ignore_index=True)
+        return table.apply(_median, weights=pd.Series([1.0] * len(rows) + [vote] * len(wider)))
+
+    medians = {WORLD: middle(cities, [])}
+    medians |= {str(name): middle(rows, [medians[WORLD]], 0.5) for name, rows in cities.groupby(country.map(region_of))}
+    medians |= {str(code): middle(rows, [medians[region_of(str(code))]], 1) for code, rows in cities.groupby(country)}
+    return {
+        name: Level(*np.round([home, work * (1 - home), study * (1 - home), trips], 4).tolist())
+        for name, (home, work, study, trips) in medians.items()
+    }

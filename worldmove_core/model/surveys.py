@@ -22,6 +22,7 @@ from worldmove_core.places.grid import cover
 from worldmove_core.profile import commuting
 from worldmove_core.profile.build import build
 from worldmove_core.profile.cells import features, tabulate
+from worldmove_core.profile.inputs import Choices, gather
 from worldmove_core.profile.town import Town
 from worldmove_core.sources.categories import POI_COLUMNS
 from worldmove_core.sources.overlap import shares
@@ -95,9 +96,8 @@ def other_levels(folder: Path) -> pd.DataFrame:
     if (path := folder / "ithim_cities" / "summary.csv").is_file():
         table = pd.read_csv(path).rename(columns={"share_not_travelling": "stay_home"})
         table["trips"] = table.trips_per_traveller.fillna(table.trips_per_person / (1 - table.stay_home))
-        # The table's own caveats: these are not whole days, miss the people at home, or count stages as trips.
+        # The table's own caveats: these are not whole days, or count stages as trips.
         table = table[~table.city.isin(["Visakhapatnam", "Bangalore"])]
-        table.loc[table.city.isin(["Nairobi", "Mexico City"]), "stay_home"] = np.nan
         table.loc[table.city == "Accra", "trips"] = np.nan
         rows += table[["city", "country", "stay_home", "trips"]].to_dict("records")
     if (path := folder / "us_nhts2022" / "trips.parquet").is_file():
@@ -125,7 +125,12 @@ def _crops(survey: Survey, rng: np.random.Generator) -> list[Boundary]:
 
 def _examples_in(survey: Survey, boundary: Boundary) -> Examples:
     """The days that go out and stay within a boundary, and each student's choice of school."""
-    landscape, diaries = Landscape(build(boundary, population=survey.population).cells), survey.diaries
+    landscape, diaries = (
+        Landscape(
+            build(gather(boundary, Choices(population=survey.population, pois="none", surroundings=False))).cells
+        ),
+        survey.diaries,
+    )
     inside = (
         shapely.contains_xy(boundary.shape, diaries.lonlat.reshape(-1, 2)).reshape(len(diaries.days), -1).all(axis=1)
     )

@@ -1,6 +1,7 @@
 """Generate people's days: choose each itinerary, sample it by diffusion, and decode it to cells."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +17,8 @@ from worldmove_core.model.day import ACTIVITIES, ANCHOR, FIRST_ERRAND, MAX_ERRAN
 from worldmove_core.model.diffusion import ddim
 from worldmove_core.model.landscape import Landscape
 from worldmove_core.model.levels import Level
+from worldmove_core.model.prior import FlowPrior
+from worldmove_core.profile.build import Profile
 
 # Every survey covers one day, so how days repeat is assumed; docs/model.md gives the grounds.
 ATTENDANCE = 0.8  # chance that a worker or a student goes in on a weekday
@@ -55,9 +58,12 @@ class _Haunts:
 class Sampler:
     """A model set to one area and one mobility level."""
 
-    def __init__(self, model: Model, cells: pd.DataFrame, level: Level, device: str = "cpu") -> None:
-        self.model, self.level, self.device = model, level, device
-        self.landscape = Landscape(cells)
+    def __init__(
+        self, model: Model, area: Profile, level: Level, rng: np.random.Generator, device: str = "cpu"
+    ) -> None:
+        self.model, self.level, self.rng, self.device = model, level, rng, device
+        self.landscape = Landscape(area.cells)
+        self.prior = FlowPrior(area.od, model.networks.teacher, model.noise_prior, rng) if model.noise_prior else None
         self.embeddings = model.networks.embed(self.landscape.features)
         self.student = model.networks.student if device == "cpu" else copy.deepcopy(model.networks.student).to(device)
         self.tokens = day.tokens_of(model.habits.itineraries)
@@ -95,32 +101,41 @@ class Sampler:
         batches = zip(*(part.split(_BATCH if self.device == "cpu" else len(noise) + 1) for part in inputs), strict=True)
         return torch.cat([ddim(self.student, *batch, steps=1) for batch in batches]).cpu().numpy()
 
-    def _place(self, origin: NDArray, axis: NDArray, known: NDArray, errand: NDArray) -> tuple[NDArray, NDArray]:
+    def _place(
+        self, origin: NDArray, axis: NDArray, known: NDArray, errand: NDArray, activity: NDArray
+    ) -> tuple[NDArray, NDArray]:
         target = decoding.aim(self.landscape, origin, axis, errand)
-        return decoding.match(self.landscape, self.embeddings, target, np.column_stack([origin, known]), errand)
+        return decoding.match(
+            self.landscape, self.embeddings, target, np.column_stack([origin, known]), errand, activity, self.rng
+        )
 
-    def settle(self, role: NDArray, cells: NDArray, rng: np.random.Generator) -> Crowd:
+    def settle(self, role: NDArray, cells: NDArray) -> Crowd:
         """People with homes and workplaces in `cells`, (n, 2): each gets a spot in the cell, and students a school."""
-        points = self.landscape.points[cells] + rng.uniform(-0.45, 0.45, (len(role), 2, 2)) @ [1, 1j]
+        points = self.landscape.points[cells] + self.rng.uniform(-0.45, 0.45, (len(role), 2, 2)) @ [1, 1j]
         points[role != Role.WORKER, 1] = points[role != Role.WORKER, 0]
         students, cells = np.flatnonzero(role == Role.STUDENT), cells.copy()
         if n := len(students):
             tokens, choosing = day.tokens_of(["HAH"]).repeat(n, axis=0), np.full(n, Role.NEW_STUDENT)
             setting = self.landscape.setting(
-                tokens, choosing, rng.integers(5, size=n), points[students], cells[students], self.level.trips
+                tokens, choosing, self.rng.integers(5, size=n), points[students], cells[students], self.level.trips
             )
-            school = day.errands_of(self._denoise(setting, rng.standard_normal((n, day.WIDTH), np.float32)))[:, 0]
-            points[students, 1], cells[students, 1] = self._place(setting.home, setting.axis, setting.home, school)
+            school = day.errands_of(self._denoise(setting, self.rng.standard_normal((n, day.WIDTH), np.float32)))[:, 0]
+            points[students, 1], cells[students, 1] = self._place(
+                setting.home, setting.axis, setting.home, school, role[students]
+            )
         return Crowd(role, points, cells)
 
-    def _outings(
-        self, setting: day.Setting, who: NDArray, timing: NDArray, haunts: _Haunts, rng: np.random.Generator
-    ) -> list[NDArray]:
+    def _outings(self, setting: day.Setting, who: NDArray, timing: NDArray, haunts: _Haunts) -> list[NDArray]:
         """Start, cell and activity of each stay, (n, MAX_STAYS), on days that leave home."""
         n = len(who)
         # Whichever haunts are drawn, a day's noise stays standard normal, so habits leave single days as they were.
-        drawn = np.argsort(rng.standard_exponential((n, HAUNTS)) * np.arange(1, HAUNTS + 1), axis=1)[:, :MAX_ERRANDS]
-        vectors = self._denoise(setting, np.hstack([timing, haunts.noise[who[:, None], drawn].reshape(n, -1)]))
+        drawn = np.argsort(self.rng.standard_exponential((n, HAUNTS)) * np.arange(1, HAUNTS + 1), axis=1)[
+            :, :MAX_ERRANDS
+        ]
+        noise = np.hstack([timing, haunts.noise[who[:, None], drawn].reshape(n, -1)])
+        vectors = self._denoise(setting, noise)
+        if self.prior:
+            vectors = self._denoise(setting, self.prior.shape(noise, vectors, setting, self.landscape, self.embeddings))
         errands, axis, has = day.errands_of(vectors), setting.axis, setting.errands
         points, cells, activity = (np.zeros((n, len(day.PLACES)), kind) for kind in (complex, np.int32, np.int8))
         points[:, 0], points[:, 1], activity[:, ANCHOR] = setting.home, setting.anchor, setting.role
@@ -129,22 +144,23 @@ class Sampler:
             rows = np.flatnonzero(has[:, k])
             origin, errand = points[rows, setting.departure_of(k)[rows]], errands[rows, k]
             purpose = len(ACTIVITIES) - day.ERRAND_ACTIVITIES + errand[:, day.PURPOSE].argmax(axis=1)
-            fresh = self._place(origin, axis[rows], points[rows, :FIRST_ERRAND], errand)
+            fresh = self._place(origin, axis[rows], points[rows, :FIRST_ERRAND], errand, purpose)
             at = rows, FIRST_ERRAND + k
             points[at], cells[at], activity[at] = haunts.visit((who[rows], drawn[rows, k]), origin, *fresh, purpose)
         stays = np.arange(n)[:, None], setting.tokens
         return [day.starts_of(vectors, setting.tokens), cells[stays], activity[stays]]
 
-    def days(self, crowd: Crowd, weekdays: list[int], rng: np.random.Generator) -> pd.DataFrame:
+    def days(self, crowd: Crowd, weekdays: list[int], report: Callable[[float], None] = lambda _: None) -> pd.DataFrame:
         """Stays that tile each day: `person` (a row of the crowd), `day`, `start_slot`, `end_slot`, `cell`, `activity`."""
-        n, haunts = len(crowd.role), _Haunts(len(crowd.role), rng)
-        nature = np.float32(ROUTINE**0.5) * rng.standard_normal((n, 3 + SLOTS), np.float32)
+        n, haunts = len(crowd.role), _Haunts(len(crowd.role), self.rng)
+        nature = np.float32(ROUTINE**0.5) * self.rng.standard_normal((n, 3 + SLOTS), np.float32)
         # Column 0 is kept free for the end of a night spent away from home.
         shape = n, len(weekdays), 1 + day.MAX_STAYS
         start, cell, activity = np.full(shape, SLOTS, np.int8), np.zeros(shape, np.int32), np.zeros(shape, np.int8)
         start[..., :2], cell[..., 1] = 0, crowd.cells[:, :1]
         for today, weekday in enumerate(weekdays):
-            mood = nature + np.float32((1 - ROUTINE) ** 0.5) * rng.standard_normal(nature.shape, np.float32)
+            report(today / len(weekdays))
+            mood = nature + np.float32((1 - ROUTINE) ** 0.5) * self.rng.standard_normal(nature.shape, np.float32)
             chosen, role = self._itineraries(crowd.role, weekday, ndtr(mood[:, :3].T))
             if not len(who := np.flatnonzero(chosen)):
                 continue
@@ -158,18 +174,18 @@ class Sampler:
                 self.level.trips,
             )
             at = np.s_[who, today, 1:]
-            start[at], cell[at], activity[at] = self._outings(setting, who, mood[who, 3:], haunts, rng)
-        self._carry_nights(start, cell, activity, rng)
+            start[at], cell[at], activity[at] = self._outings(setting, who, mood[who, 3:], haunts)
+        self._carry_nights(start, cell, activity)
         return _tabulate(start, cell, activity)
 
-    def _carry_nights(self, start: NDArray, cell: NDArray, activity: NDArray, rng: np.random.Generator) -> None:
+    def _carry_nights(self, start: NDArray, cell: NDArray, activity: NDArray) -> None:
         """Let each day begin where the day before ended; the first follows the last, so that a week can repeat."""
         last = (start < SLOTS).sum(axis=2, keepdims=True) - 1
         for values in (cell, activity):
             values[..., :1] = np.roll(np.take_along_axis(values, last, axis=2), 1, axis=1)
         away = np.nonzero(activity[..., 0])
         ladders = np.cumsum(self.model.habits.mornings, axis=1)[(activity[..., 0][away] <= Role.STUDENT).astype(int)]
-        morning = (ladders < rng.random((len(ladders), 1))).sum(axis=1).clip(1, SLOTS - 1)
+        morning = (ladders < self.rng.random((len(ladders), 1))).sum(axis=1).clip(1, SLOTS - 1)
         start[*away, 1:] = np.maximum(start[*away, 1:], morning[:, None])
 
 

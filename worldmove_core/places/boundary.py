@@ -34,6 +34,7 @@ class Boundary:
     source: str
     status: Literal["measured", "supplied", "estimated"]
     city_id: int | None = None
+    whole_town: bool = False  # so that it needs no surroundings
 
     @classmethod
     def of_city(cls, city: City) -> Self:
@@ -43,7 +44,7 @@ class Boundary:
             "circle": "Circle around the GeoNames point",
         }[city.outline_kind]
         shape = shapely.from_wkb(catalogue.outline_wkb(city))
-        return cls(city.name, shape, city.country_code, city.time_zone, source, "estimated", city.id)
+        return cls(city.name, shape, city.country_code, city.time_zone, source, "estimated", city.id, not city.part_of)
 
     @classmethod
     def of_shapes(cls, shapes: Sequence[shapely.Geometry], source: str = "Drawn shape") -> Self:
@@ -113,6 +114,12 @@ def resolve(place: Place) -> Boundary:
     if isinstance(place, os.PathLike) or (isinstance(place, str) and search.is_file_name(place)):
         return Boundary.of_file(Path(place))
     return Boundary.of_city(search.choose(str(place))[0])
+
+
+def shapefile_parts(path: Path) -> list[Path]:
+    """A file, with the others that make it up if it is a shapefile."""
+    others = (path.with_suffix(ending) for ending in (".dbf", ".prj", ".DBF", ".PRJ"))
+    return [path, *(other for other in others if path.suffix.lower() == ".shp" and other.is_file())]
 
 
 def _polygons(shapes: Any) -> list[shapely.Polygon]:

@@ -32,6 +32,24 @@ class Grid:
     def __len__(self) -> int:
         return len(self.xy)
 
+    def take(self, rows: NDArray) -> "Grid":
+        """Some of the cells."""
+        return Grid(self.frame, self.xy[rows], self.shapes[rows], None if self.h3_ids is None else self.h3_ids[rows])
+
+    def join(self, other: "Grid") -> "Grid":
+        """These cells, and then another grid's in the same frame."""
+        ids = None if self.h3_ids is None else np.r_[self.h3_ids, other.h3_ids]
+        return Grid(self.frame, np.r_[self.xy, other.xy], np.r_[self.shapes, other.shapes], ids)
+
+    def locate(self, lonlat: NDArray) -> NDArray:
+        """The cell of each point in degrees, (n, 2), or -1."""
+        (west, south), (east, north) = (extreme(self.frame.to_degrees(self.xy), axis=0) for extreme in (np.min, np.max))
+        lon, lat, cells = wrap(lonlat[:, 0], self.frame.lon), lonlat[:, 1], np.full(len(lonlat), -1)
+        near = np.flatnonzero((lon > west - 0.2) & (lon < east + 0.2) & (lat > south - 0.02) & (lat < north + 0.02))
+        cell, point = shapely.STRtree(shapely.points(self.frame.to_km(lonlat[near]))).query(self.shapes, "intersects")
+        cells[near[point]] = cell
+        return cells
+
 
 def squares(xy: NDArray) -> NDArray:
     """Whole square cells around centres, (n, 2)."""

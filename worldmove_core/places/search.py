@@ -12,15 +12,15 @@ from anyascii import anyascii
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from worldmove_core.errors import InputError
 from worldmove_core.environment import ASSETS
+from worldmove_core.errors import InputError
 from worldmove_core.places import catalogue
 from worldmove_core.places.catalogue import City
 from worldmove_core.places.countries import countries
 
 PATH = ASSETS / "world" / "names.parquet"
 MAX_QUERY = 200  # characters; the longest label is under half of this
-_FILE_ENDINGS = (".geojson", ".json", ".kml", ".kmz", ".gpkg", ".shp", ".zip")
+_FILE_ENDINGS = (".geojson", ".json", ".kml", ".kmz", ".gpkg", ".shp", ".zip", ".parquet")
 _SHORT = {"saint": "st", "sankt": "st", "sainte": "ste", "fort": "ft", "mount": "mt"}
 _OTHER_COUNTRY_NAMES = {
     "AE": ("uae",),

@@ -7,10 +7,12 @@ binary formats whose signature has been checked, and the text formats are parsed
 import json
 import tempfile
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from xml.etree import ElementTree
 
 import geopandas as gpd
+import pyarrow.parquet as pq
 import pyogrio
 import shapely
 from pyproj.exceptions import CRSError
@@ -20,6 +22,7 @@ from worldmove_core.errors import InputError
 MAX_MEGABYTES = 200  # of a file, and of what a zip unpacks to
 _SHAPEFILE_PARTS = {".shp", ".shx", ".dbf", ".prj", ".cpg"}
 _BROKEN = (
+    RecursionError,
     *(ValueError, KeyError, TypeError, AttributeError, IndexError, RuntimeError, OSError),
     *(ElementTree.ParseError, zipfile.BadZipFile, shapely.errors.ShapelyError, CRSError),
 )
@@ -58,22 +61,37 @@ def _binary(path: Path) -> gpd.GeoDataFrame:
     return gpd.read_file(path, layer=layers[0])
 
 
-def _zipped(path: Path) -> gpd.GeoDataFrame:
-    with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as folder:
+def unpack(path: Path, endings: tuple[str, ...], folder: Path) -> Path:
+    """The one file in a zip that has one of some endings, unpacked with a shapefile's other parts into a folder."""
+    with zipfile.ZipFile(path) as archive:
         members = {Path(member.filename): member for member in archive.infolist() if "__MACOSX" not in member.filename}
-        layers = [name for name in members if name.suffix.lower() in (".shp", ".kml", ".gpkg", ".geojson")]
-        if len(layers) != 1:
-            raise ValueError(f"it must hold one shapefile, GeoJSON, GeoPackage or KML, and holds {len(layers)}")
-        suffixes = {*_SHAPEFILE_PARTS, layers[0].suffix.lower()}
-        parts = [name for name in members if name.stem == layers[0].stem and name.suffix.lower() in suffixes]
+        found = [name for name in members if name.suffix.lower() in endings]
+        if len(found) != 1:
+            raise ValueError(f"it must hold one file that ends in {' or '.join(endings)}, and holds {len(found)}")
+        suffixes = {*_SHAPEFILE_PARTS, found[0].suffix.lower()}
+        parts = [name for name in members if name.stem == found[0].stem and name.suffix.lower() in suffixes]
         if sum(members[name].file_size for name in parts) > MAX_MEGABYTES * 1e6:
             raise ValueError(f"it unpacks to more than the limit of {MAX_MEGABYTES} MB")
         for name in parts:
-            Path(folder, f"layer{name.suffix.lower()}").write_bytes(archive.read(members[name]))
-        return READERS[layers[0].suffix.lower()](Path(folder, f"layer{layers[0].suffix.lower()}"))
+            Path(folder, f"unpacked{name.suffix.lower()}").write_bytes(archive.read(members[name]))
+    return folder / f"unpacked{found[0].suffix.lower()}"
 
 
-READERS = {
+def _zipped(path: Path) -> gpd.GeoDataFrame:
+    with tempfile.TemporaryDirectory() as folder:
+        layer = unpack(path, (".shp", ".kml", ".gpkg", ".geojson"), Path(folder))
+        return READERS[layer.suffix](layer)
+
+
+def is_geoparquet(path: Path) -> bool:
+    """Whether a file is Parquet that declares shapes."""
+    try:
+        return path.suffix.lower() == ".parquet" and b"geo" in (pq.read_schema(path).metadata or {})
+    except (ValueError, OSError):
+        return False
+
+
+READERS: dict[str, Callable[[Path], gpd.GeoDataFrame]] = {
     ".geojson": _geojson,
     ".json": _geojson,
     ".kml": _kml,
@@ -81,6 +99,7 @@ READERS = {
     ".shp": _binary,
     ".zip": _zipped,
     ".kmz": _zipped,
+    ".parquet": gpd.read_parquet,
 }
 
 

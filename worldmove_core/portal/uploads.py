@@ -3,13 +3,11 @@
 import hashlib
 import os
 import re
-import shutil
-from contextlib import suppress
 from pathlib import Path
 
 from worldmove_core.environment import cache_dir
 from worldmove_core.errors import InputError
-from worldmove_core.run.folder import staged
+from worldmove_core.storage import evict, staged
 
 MAX_GIGABYTES = 2  # of all uploads; the least recently used go first
 
@@ -24,7 +22,7 @@ def store(name: str, content: bytes) -> str:
         root.mkdir(parents=True, exist_ok=True)
         with staged(root / token) as staging:
             (staging / name).write_bytes(content)
-        _evict(root)
+        evict(root, MAX_GIGABYTES * 1e9, grace=0)
     return token
 
 
@@ -35,12 +33,3 @@ def path_of(token: str) -> Path:
         raise InputError("This link's file or drawing is no longer on the server. Upload or draw it again.")
     os.utime(folder)
     return path
-
-
-def _evict(root: Path) -> None:
-    room = MAX_GIGABYTES * 1e9
-    with suppress(FileNotFoundError):  # another thread is evicting too
-        for folder in sorted(root.glob("[!.]*"), key=os.path.getmtime, reverse=True):
-            room -= sum(max(file.stat().st_size, 50_000) for file in folder.iterdir())
-            if room < 0:
-                shutil.rmtree(folder, ignore_errors=True)

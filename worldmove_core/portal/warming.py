@@ -4,7 +4,7 @@ from worldmove_core.places import land
 from worldmove_core.places.search import search
 from worldmove_core.portal import basemap, layers
 from worldmove_core.run.api import MODEL
-from worldmove_core.sources.provenance import checksum
+from worldmove_core.storage import checksum
 
 
 def warm_up() -> None:

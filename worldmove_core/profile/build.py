@@ -1,6 +1,6 @@
-"""From a boundary to its profile: cells with residents, and commuting flows between them."""
+"""From an area's inputs to its profile: cells with residents and POIs, and commuting flows between them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +12,12 @@ from worldmove_core.errors import InputError
 from worldmove_core.places import land
 from worldmove_core.places.boundary import Boundary
 from worldmove_core.places.grid import Grid, GridKind, cover
-from worldmove_core.profile import commuting
+from worldmove_core.profile import commuting, zone_flows
 from worldmove_core.profile.cells import tabulate
+from worldmove_core.profile.inputs import NO_POIS, Inputs, Source
 from worldmove_core.profile.town import Town
 from worldmove_core.progress import Progress, silent
+from worldmove_core.sources import census, flows, overpass, pois
 from worldmove_core.sources.estimate import estimate
 from worldmove_core.sources.overlap import sum_over
 from worldmove_core.sources.provenance import Provenance
@@ -33,46 +35,102 @@ class Profile:
     inputs: dict[str, Provenance]
 
 
-def _population(boundary: Boundary, grid: Grid, file: Path | None) -> tuple[NDArray, Provenance]:
-    if file is None:
-        people = sum_over(*estimate(boundary.shape.bounds), shapely.transform(grid.shapes, grid.frame.to_degrees))
-        return people, Provenance("estimated", "Offline estimate from the JRC settlement map and GeoNames")
-    people, reached = read_population(file, grid)
-    if not reached.any():
-        raise InputError(f"{file.name} does not overlap {boundary.name}.")
-    note = "" if reached.all() else f"{(~reached).sum():,} cells lie beyond the raster and have no residents."
-    return people, Provenance("supplied", f"File {file.name}", note)
+def _noted(label: Provenance, note: str) -> Provenance:
+    return replace(label, note=f"{label.note} {note}".strip())
 
 
-def _on_land(grid: Grid, boundary: Boundary) -> NDArray:
-    wet = np.ones(len(grid), bool)
-    points = shapely.points(grid.frame.to_degrees(grid.xy))
-    wet[shapely.STRtree(points).query(land.polygons(boundary.shape.bounds), predicate="intersects")[1]] = False
-    return ~wet
+def _estimated(grid: Grid) -> NDArray:
+    shapes = shapely.transform(grid.shapes, grid.frame.to_degrees)
+    return sum_over(*estimate(tuple(shapely.total_bounds(shapes))), shapes)
 
 
-def build(
-    boundary: Boundary, grid: GridKind = "square", population: Path | None = None, progress: Progress = silent
-) -> Profile:
-    """Profile an area, from a population raster or else the offline estimate."""
-    progress("Counting residents", 0)
-    cells = cover(boundary.shape_km, boundary.frame, grid)
-    people, source = _population(boundary, cells, population)
-    if people.sum() < 1:
-        raise InputError(f"{boundary.name} has no residents, going by: {source.source}.")
-    keep = (people > 0) | _on_land(cells, boundary)
-    progress("Modelling commuting", 0)
-    town = Town(
-        cells.frame, boundary.country_code, cells.xy[keep], shapely.area(cells.shapes[keep]), people[keep], None
+def _counted(file: Path, grid: Grid) -> tuple[NDArray, NDArray]:
+    return (read_population if file.suffix.lower() in (".tif", ".tiff") else census.read_counts)(file, grid)
+
+
+def _population(source: Source, grid: Grid, inside: NDArray, name: str) -> tuple[NDArray, Provenance, bool]:
+    """People in each cell; their label; and whether those of the surroundings had to be estimated."""
+    if not source.files:
+        return _estimated(grid), source.label, True
+    counts, reaches = zip(*(_counted(file, grid) for file in source.files), strict=True)
+    people, reached, label = np.sum(counts, axis=0), np.any(reaches, axis=0), source.label
+    if not reached[inside].any():
+        raise InputError(f"{label.source} does not overlap {name}.")
+    if missed := (inside & ~reached).sum():
+        label = _noted(label, f"{missed:,} cells lie beyond its extent and have no residents.")
+    # A user's file often stops at their boundary, and its blanks are then no sign of empty land.
+    blank = ~inside & (people == 0)
+    if guessed := not source.service and blank.sum() > 0.25 * (~inside).sum():
+        people[blank] = _estimated(grid.take(blank))
+    return people, label, bool(guessed)
+
+
+def _pois(source: Source, grid: Grid, name: str) -> tuple[NDArray | None, Provenance]:
+    if not source.files:
+        return None, source.label
+    points = (
+        overpass.read(list(source.files))
+        if source.service == "osm"
+        else pois.read(source.files[0], source.label.sha256)
     )
-    od = commuting.flows(town)
-    table = tabulate(town, od)
-    if cells.h3_ids is not None:
-        table["h3"] = cells.h3_ids[keep]
-    inputs = {
-        "boundary": Provenance(boundary.status, boundary.source),
-        "population": source,
-        "pois": Provenance("absent", "None"),
-        "od": Provenance("estimated", "Commuting model"),
-    }
-    return Profile(boundary, grid, table, od, inputs)
+    counts, unsorted = pois.count(points, grid)
+    if counts.any():
+        return counts, _noted(
+            source.label, f"{counts.sum():,} points" + f"; {unsorted:,} more fit no category" * (unsorted > 0) + "."
+        )
+    if not source.service:
+        raise InputError(
+            f"{source.label.source} has no point of interest in {name}. Check the order of its coordinates."
+        )
+    return None, _noted(NO_POIS, f"{source.label.source} has none here.")
+
+
+def _on_land(grid: Grid) -> NDArray:
+    dry = np.zeros(len(grid), bool)
+    points = shapely.points(grid.frame.to_degrees(grid.xy))
+    coast = land.polygons(tuple(shapely.total_bounds(points) + np.array([-1, -1, 1, 1]) / 1000))
+    dry[shapely.STRtree(points).query(coast, predicate="intersects")[1]] = True
+    return dry
+
+
+def _flows(source: Source, town: Town, grid: Grid) -> tuple[pd.DataFrame, Provenance]:
+    if not source.files:
+        return commuting.flows(town), source.label
+    od, share = zone_flows.on_cells(
+        flows.read(*source.files), grid, town.population, commuting.jobs_of(town), source.files[0].name
+    )
+    note = f"{1 - share:.1%} of its commuters have a zone that is unknown or outside the area, and are left out."
+    return od, _noted(source.label, note * (share < 0.9995))
+
+
+def build(inputs: Inputs, progress: Progress = silent) -> Profile:
+    """Profile an area and its surroundings. A cell that the boundary cuts has a row for each side."""
+    progress("Counting residents", 0)
+    boundary = inputs.boundary
+    grid = cover(boundary.shape_km, boundary.frame, inputs.grid)
+    own = len(grid)
+    if inputs.towns:
+        grid = grid.join(cover(inputs.beyond, boundary.frame, inputs.grid))
+    inside = np.arange(len(grid)) < own
+    labels = {"boundary": Provenance(boundary.status, boundary.source)}
+    people, labels["population"], guessed = _population(inputs.population, grid, inside, boundary.name)
+    if people[inside].sum() < 1:
+        raise InputError(f"{boundary.name} has no residents, going by: {labels['population'].source}.")
+    if inputs.towns:
+        status = "estimated" if guessed else labels["population"].status
+        note = "Residents also travel there, and its people come in."
+        labels["surroundings"] = Provenance(status, f"The rest of {' and '.join(inputs.towns)}", note)
+    progress("Counting points of interest", 0)
+    counts, labels["pois"] = _pois(inputs.pois, grid, boundary.name)
+
+    progress("Modelling commuting", 0)
+    keep = (people > 0) | _on_land(grid) | (False if counts is None else counts.any(axis=1))
+    grid, counts = grid.take(keep), None if counts is None else counts[keep]
+    town = Town(grid.frame, boundary.country_code, grid.xy, shapely.area(grid.shapes), people[keep], counts)
+    if counts is not None and town.steering_pois is None:
+        labels["pois"] = _noted(labels["pois"], "They cover only part of the area, so they do not steer travel.")
+    od, labels["od"] = _flows(inputs.od, town, grid)
+    cells = tabulate(town, od).assign(inside=inside[keep])
+    if grid.h3_ids is not None:
+        cells["h3"] = grid.h3_ids
+    return Profile(boundary, inputs.grid, cells, od, labels)

@@ -100,6 +100,11 @@ def _weights() -> perceptron.Weights:
     return load_file(PATH)
 
 
+def jobs_of(town: Town) -> NDArray:
+    """Relative jobs in each cell."""
+    return tendencies(_weights(), town.features(), base_jobs(town))[0]
+
+
 def flows(town: Town, weights: perceptron.Weights | None = None) -> pd.DataFrame:
     """Estimated `origin`, `destination` and whole `commuters`, sorted by origin. The same town gives the same flows."""
     jobs, decay = tendencies(weights or _weights(), town.features(), base_jobs(town))

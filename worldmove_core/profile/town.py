@@ -13,6 +13,7 @@ from worldmove_core.places.frame import Frame
 from worldmove_core.sources.categories import POI_CATEGORIES
 
 CAR_COUNTRIES = ("US", "CA", "AU", "NZ")  # built around the car, with longer commutes than their densities explain
+LEAST_COVER = 0.7
 POI_GROUPS = (
     ("finance", "government", "office", "travel_agency", "service"),
     ("food", "cafe", "pub", "restaurant", "ice_cream"),
@@ -41,6 +42,11 @@ def blur(xy: NDArray, counts: NDArray, km: float, at: NDArray | None = None) -> 
     return ndimage.gaussian_filter(image, km, mode="constant", truncate=3)[tuple((xy - corner).astype(int).T)]
 
 
+def covers(xy: NDArray, population: NDArray, pois: NDArray) -> bool:
+    """Whether most people have a POI within a few km. A file of one district would draw the whole city into it."""
+    return population @ (blur(xy, pois.sum(axis=1), 2) > 0) > LEAST_COVER * population.sum()
+
+
 @dataclass(frozen=True)
 class Town:
     """The cells of an area, before anything is known of its commuting."""
@@ -56,6 +62,11 @@ class Town:
     def density(self) -> NDArray:
         """People a km2; the floor keeps a sliver at the boundary from looking crowded."""
         return self.population / np.maximum(self.area, 0.05)
+
+    @cached_property
+    def steering_pois(self) -> NDArray | None:
+        """The POIs, unless they cover only part of the area."""
+        return self.pois if self.pois is not None and covers(self.xy, self.population, self.pois) else None
 
     @cached_property
     def _places(self) -> tuple[NDArray, NDArray]:
@@ -95,12 +106,12 @@ class Town:
         return np.column_stack([*columns, self._poi_features()]).astype(np.float32)
 
     def _poi_features(self) -> NDArray:
-        if self.pois is None or not self.pois.any():
+        if (pois := self.steering_pois) is None:
             return np.zeros((len(self.xy), POI_FEATURES))
-        groups = self.pois @ _MEMBERSHIP
+        groups = pois @ _MEMBERSHIP
         # Places differ more in how well they are mapped than in what they have, so compare each kind with its own
         # total: a value of 1 is as many as the cell's residents would suggest.
-        shares = np.column_stack([groups, self.pois.sum(axis=1)])
+        shares = np.column_stack([groups, pois.sum(axis=1)])
         equivalent = shares / (shares.sum(axis=0) + 20) * self.population.sum()
         expected = self.population + 200 * np.maximum(self.area, 0.05)
         nearby = [blur(self.xy, equivalent[:, -1], km) / blur(self.xy, expected, km) for km in (1, 3)]

@@ -1,22 +1,37 @@
 """Make profiles and runs. The portal, the command line and Python all come through here."""
 
-import os
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any, Literal
 
-from worldmove_core.errors import InputError
+import numpy as np
+
 from worldmove_core.environment import ASSETS
-from worldmove_core.places.boundary import Place, resolve
+from worldmove_core.errors import InputError
+from worldmove_core.places import catalogue
+from worldmove_core.places.boundary import Boundary, Place, resolve
 from worldmove_core.places.grid import GridKind
 from worldmove_core.profile.build import build
+from worldmove_core.profile.inputs import Choices, File, gather
 from worldmove_core.progress import Progress, silent
 from worldmove_core.run import cache
 from worldmove_core.run.folder import Run, check_destination, write_profile, write_run
 from worldmove_core.run.settings import Settings, default_people
-from worldmove_core.sources.provenance import Provenance, checksum
+from worldmove_core.sources import wof
+from worldmove_core.sources.provenance import Provenance
+from worldmove_core.storage import checksum
 
 MODEL = ASSETS / "models" / "worldmove.safetensors"
-File = str | os.PathLike[str]
+Outline = Literal["urban", "wof"]
+
+
+def _boundary(place: Place, outline: Outline, progress: Progress) -> Boundary:
+    boundary = resolve(place)
+    if outline == "urban":
+        return boundary
+    if outline != "wof" or boundary.city_id is None:
+        raise InputError("The boundary can be 'urban', or 'wof' for a catalogue city.")
+    return wof.boundary_of(catalogue.at([catalogue.rows_by_id()[boundary.city_id]])[0], progress)
 
 
 def make_profile(
@@ -24,54 +39,66 @@ def make_profile(
     *,
     out: File | None = None,
     grid: GridKind = "square",
+    boundary: Outline = "urban",
     population: File | None = None,
+    pois: File | None = None,
+    od: File | None = None,
+    zones: File | None = None,
+    surroundings: bool = True,
     progress: Progress = silent,
 ) -> Run:
-    """An area's cells and commuting flows.
+    """An area's cells and commuting flows, in `out` or else in the cache.
 
     `place` is a city's name or id, a boundary file, a (west, south, east, north) box or a shapely polygon in degrees.
-    `population` is a GeoTIFF of people a pixel. The result lies in `out`, or else in the cache.
+    `population` is a file, "worldpop", "worldpop-100m", "ghs" or "estimate"; `pois` is a file, "osm" or "none". Each
+    defaults to the first service, or to the last value if that fails. `od` is a file of flows between `zones`.
     """
     if out is not None:
         check_destination(Path(out), with_people=False)
-    boundary, raster = resolve(place), None if population is None else Path(population)
-    area = [boundary.shape.wkb_hex, boundary.name, boundary.source, boundary.city_id, boundary.time_zone]
-    key = cache.key_of(area, grid, raster and [raster.name, checksum(raster)])
-    profile = cache.fetch(key, lambda folder: write_profile(folder, build(boundary, grid, raster, progress)))
+    inputs = gather(
+        _boundary(place, boundary, progress), Choices(grid, population, pois, od, zones, surroundings), progress
+    )
+    profile = cache.fetch(
+        cache.key_of(inputs.fingerprint()), lambda folder: write_profile(folder, build(inputs, progress))
+    )
     return profile if out is None else profile.save(out)
 
 
 def populate(profile: Run, settings: Settings, model: File | None = None, progress: Progress = silent) -> Run:
     """The cached run of a profile."""
-    path, residents = Path(model or MODEL), float(profile.cells.population.sum())
-    people, digest = settings.people or default_people(residents), checksum(path)
+    path = Path(model or MODEL)
+    people, digest = settings.people or default_people(profile.info["population"]), checksum(path)
 
     def write(folder: Path) -> None:
         progress("Loading the model", 0)
         from worldmove_core.model.bundle import load
-        from worldmove_core.run.generation import simulate
+        from worldmove_core.model.week import Sampler
+        from worldmove_core.run.generation import device_for, simulate
+        from worldmove_core.run.people import draw
 
         loaded = load(path, digest)
         region, usual = loaded.level_in(profile.info["place"]["country_code"])
-        level = usual.adjusted(settings.stay_home, settings.commute)
-        source = Provenance("estimated", f"Default for the region: {region}")
+        level, source = (
+            usual.adjusted(settings.stay_home, settings.commute),
+            Provenance("estimated", f"Default for: {region}"),
+        )
         if settings.stay_home is not None or settings.commute is not None:
-            source = Provenance("supplied", f"Chosen shares; the rest from the region: {region}")
+            source = Provenance("supplied", f"Chosen shares; the rest from: {region}")
+        area, rng = loaded.adapted(profile.profile()), np.random.default_rng(settings.seed)
+        sampler = Sampler(loaded, area, level, rng, device_for(people * settings.days))
+        sample = draw(area.cells, area.od, sampler.role_shares, people, rng)
+        residents = int(area.cells.inside.to_numpy()[sample.cells[:, 0]].sum())
         info = {
-            "inputs": {**profile.info["inputs"], "level": asdict(source)},
+            "inputs": {name: asdict(label) for name, label in {**area.inputs, "level": source}.items()},
             "people": people,
+            "residents": residents,
             "days": settings.days,
             "seed": settings.seed,
-            "sampling_fraction": people / residents,
+            "sampling_fraction": residents / area.cells.population[area.cells.inside].sum(),
             "model": {"name": path.name, "sha256": digest, "surveys": loaded.card["surveys"]},
             "level": asdict(level),
         }
-        write_run(
-            folder,
-            profile,
-            simulate(profile.profile(), loaded, level, people, settings.days, settings.seed, progress),
-            info,
-        )
+        write_run(folder, profile, area, simulate(area, sampler, sample, settings.days, progress), info)
 
     return cache.fetch(cache.key_of(profile.info, {**asdict(settings), "people": people}, path.name, digest), write)
 
@@ -86,21 +113,20 @@ def generate(
     stay_home: float | None = None,
     commute: float | None = None,
     model: File | None = None,
-    grid: GridKind = "square",
-    population: File | None = None,
     progress: Progress = silent,
+    **inputs: Any,
 ) -> Run:
-    """Synthetic residents of an area, and their stays from a Monday on.
+    """Synthetic people of an area, and their stays from a Monday on.
 
-    `place` is a profile, or anything that `make_profile` takes. `people` defaults to 1% of the residents.
-    `stay_home` and `commute` are shares of residents on a weekday, and default to the region's.
+    `place` is a profile, or is passed with the other `inputs` to `make_profile`. `people` defaults to 1% of the
+    residents. `stay_home` and `commute` are shares of residents on a weekday, and default to the region's.
     """
     settings = Settings(people, days, seed, stay_home, commute)
     if out is not None:
         check_destination(Path(out), with_people=True)
     if not isinstance(place, Run):
-        place = make_profile(place, grid=grid, population=population, progress=progress)
-    elif population is not None or grid != "square":
-        raise InputError("A profile already has its grid and population. Give the place itself to change them.")
+        place = make_profile(place, progress=progress, **inputs)
+    elif inputs:
+        raise InputError(f"A profile already has its {' and '.join(inputs)}. Give the place itself to change that.")
     run = populate(place, settings, model, progress)
     return run if out is None else run.save(out)

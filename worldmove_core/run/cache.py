@@ -5,21 +5,17 @@ import json
 import os
 import re
 import shutil
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
-from worldmove_core.errors import InputError
 from worldmove_core.environment import ASSETS, cache_dir
-from worldmove_core.run.folder import Run, staged
-
-DEFAULT_GIGABYTES = 5.0
-IN_USE_SECONDS = 600  # an entry used this recently may still be being read, so it is never evicted
-_ABANDONED_SECONDS = 86_400
+from worldmove_core.errors import InputError
+from worldmove_core.run.folder import Run
+from worldmove_core.storage import cache_limit, evict, staged
 
 
 @cache
@@ -27,7 +23,9 @@ def _release() -> str:
     """A hash of the code and bundled data behind a result, so that an upgrade is never served an old one."""
     package, digest = Path(__file__).parents[1], hashlib.sha256()
     code = [path for part in ("places", "sources", "profile", "model", "run") for path in (package / part).glob("*.py")]
-    for path in sorted([*code, package / "perceptron.py", *(ASSETS / "models").glob("*.safetensors")]):
+    for path in sorted(
+        [*code, package / "perceptron.py", ASSETS / "poi-tags.csv", *(ASSETS / "models").glob("*.safetensors")]
+    ):
         digest.update(path.read_bytes())
     digest.update(str([path.stat().st_size for path in sorted((ASSETS / "world").iterdir())]).encode())
     return digest.hexdigest()
@@ -43,8 +41,9 @@ def _root() -> Path:
 
 
 def _lock(key: str) -> FileLock:
+    """Entries share a few thousand lock files, which are never deleted."""
     _root().mkdir(parents=True, exist_ok=True)
-    return FileLock(_root() / f".{key}.lock")
+    return FileLock(_root() / f".{key[:3]}.lock")
 
 
 def touch(key: str) -> bool:
@@ -77,22 +76,5 @@ def fetch(key: str, write: Callable[[Path], None]) -> Run:
         shutil.rmtree(_root() / key, ignore_errors=True)
         with staged(_root() / key) as staging:
             write(staging)
-    evict()
+    evict(_root(), cache_limit())
     return Run(_root() / key)
-
-
-def evict() -> None:
-    """Delete the least recently used entries above `WORLDMOVE_CACHE_GB`, and what killed processes left behind."""
-    room, entries = float(os.environ.get("WORLDMOVE_CACHE_GB") or DEFAULT_GIGABYTES) * 1e9, []
-    for folder in _root().glob("*/"):
-        with suppress(FileNotFoundError):
-            age = time.time() - folder.stat().st_mtime
-            if not folder.name.startswith("."):
-                entries.append((age, folder, sum(file.stat().st_size for file in os.scandir(folder))))
-            elif age > _ABANDONED_SECONDS:
-                shutil.rmtree(folder, ignore_errors=True)
-    for age, folder, size in sorted(entries):
-        room -= size
-        if room < 0 and age > IN_USE_SECONDS:
-            with suppress(Timeout), _lock(folder.name).acquire(timeout=0):
-                shutil.rmtree(folder, ignore_errors=True)

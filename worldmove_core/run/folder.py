@@ -3,9 +3,8 @@
 import json
 import os
 import shutil
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import shapely
+from numpy.typing import NDArray
 
 from worldmove_core import __version__
 from worldmove_core.errors import InputError
@@ -23,7 +23,8 @@ from worldmove_core.places.boundary import Boundary, mend
 from worldmove_core.places.countries import countries
 from worldmove_core.places.frame import Frame
 from worldmove_core.profile.build import Profile
-from worldmove_core.sources.provenance import Provenance, checksum
+from worldmove_core.sources.provenance import Provenance
+from worldmove_core.storage import checksum, staged
 
 FORMAT = 1
 MANIFEST = "run.json"
@@ -61,11 +62,6 @@ class Run:
     def has_people(self) -> bool:
         """False for a profile."""
         return "stays.parquet" in self.files
-
-    @property
-    def weight(self) -> float:
-        """The residents for whom each synthetic person stands."""
-        return 1 / self.info["sampling_fraction"]
 
     @property
     def inputs(self) -> dict[str, Provenance]:
@@ -120,6 +116,11 @@ class Run:
         """One row a stay, sorted by person, day and time."""
         return pd.read_parquet(self.path_of("stays.parquet"))
 
+    @cached_property
+    def weights(self) -> NDArray:
+        """The real people for whom each synthetic person stands."""
+        return self.people.weight.to_numpy()
+
     def profile(self) -> Profile:
         """The profile, in memory."""
         return Profile(self.boundary, self.info["grid"], self.cells, self.od, self.inputs)
@@ -128,7 +129,8 @@ class Run:
         """Copy the run to a folder that is new, empty or an earlier run's, and return the copy."""
         out = Path(out)
         check_destination(out, self.has_people)
-        with staged(out) as staging:
+        # Until the manifest has moved too, the checksums tell a reader that the files do not belong together.
+        with staged(out, last=MANIFEST) as staging:
             for path in [*map(self.path_of, self.files), self.folder / MANIFEST]:
                 shutil.copyfile(path, staging / path.name)
         return Run(out)
@@ -151,25 +153,6 @@ def check_destination(out: Path, with_people: bool) -> None:
         raise InputError(f"{out} holds a whole run, which a profile would replace. Name another folder.")
 
 
-@contextmanager
-def staged(folder: Path) -> Iterator[Path]:
-    """An empty folder to write in, whose files become `folder`'s only if the block succeeds."""
-    # Staging on the same file system, and above any missing parents, leaves no trace after a failure.
-    beside = next(path for path in (folder, *folder.absolute().parents) if path.is_dir())
-    with tempfile.TemporaryDirectory(dir=beside, prefix=".worldmove-") as scratch:
-        staging = Path(scratch, "new")
-        staging.mkdir()
-        yield staging
-        if not folder.exists():
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            staging.rename(folder)
-            return
-        # The folder may be a mount or someone's working directory, so it stays. Its manifest changes last, and until
-        # then the checksums tell a reader that the files do not belong together.
-        for path in sorted(staging.iterdir(), key=lambda path: path.name == MANIFEST):
-            path.replace(folder / path.name)
-
-
 def _write_manifest(folder: Path, info: dict[str, Any]) -> None:
     files = {path.name: checksum(path) for path in sorted(folder.iterdir())}
     (folder / MANIFEST).write_text(json.dumps({**info, "files": files}, indent=2, ensure_ascii=False) + "\n", "utf-8")
@@ -190,19 +173,22 @@ def write_profile(folder: Path, profile: Profile) -> None:
         "weekend": [day for day, like in enumerate(week_of(boundary.country_code)) if like >= 5],
         "grid": profile.grid,
         "cells": len(profile.cells),
-        "population": round(profile.cells.population.sum()),
+        "population": round(profile.cells.population[profile.cells.inside].sum()),
+        "population_around": round(profile.cells.population[~profile.cells.inside].sum()),
         "inputs": {name: asdict(source) for name, source in profile.inputs.items()},
-        **dict.fromkeys(("people", "days", "seed", "sampling_fraction", "model", "level")),
+        **dict.fromkeys(("people", "residents", "days", "seed", "sampling_fraction", "model", "level")),
     }
     _write_manifest(folder, info)
 
 
 def write_run(
-    folder: Path, profile: Run, parts: Iterable[tuple[pd.DataFrame, pd.DataFrame]], info: dict[str, Any]
+    folder: Path, profile: Run, area: Profile, parts: Iterable[tuple[pd.DataFrame, pd.DataFrame]], info: dict[str, Any]
 ) -> None:
-    """Write a profile's files, and successive parts of the people and stays, into an empty folder."""
+    """Write a profile's files, with the flows of `area`, and successive parts of the people and stays, into an empty folder."""
     for name in PROFILE_FILES:
         shutil.copyfile(profile.path_of(name), folder / name)
+    if area.od is not profile.od:
+        area.od.to_parquet(folder / "od.parquet", index=False)
     with ExitStack() as stack:
         writers: dict[str, pq.ParquetWriter] = {}
         for part in parts:

@@ -1,31 +1,56 @@
-"""Draw synthetic residents: homes by population, workplaces by the commuting flows."""
+"""Draw synthetic people: workers from the commuting flows, everyone else from the rest of each cell's residents."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from worldmove_core.model.day import Role
 
-def draw_homes(population: NDArray, people: int, rng: np.random.Generator) -> NDArray:
-    """A home cell for each person, in random order. Every cell gets its share to within one person."""
-    ladder = np.cumsum(population / population.sum())
-    marks = (np.arange(people) + rng.random()) / people * ladder[-1]
-    return rng.permutation(np.searchsorted(ladder, marks, side="right")).astype(np.int32)
+LEAST_RESIDENTS = 0.5  # the share of a run's people who live inside the boundary, however large its surroundings
+COMMUTER_BOOST = 8  # outsiders who work inside are drawn this much more often than other outsiders
 
 
-class Workplaces:
-    """Draws workplaces in proportion to flows that are sorted by origin."""
+@dataclass(frozen=True)
+class Sample:
+    """People in random order."""
 
-    def __init__(self, od: pd.DataFrame, cells: int) -> None:
-        self.destination = od.destination.to_numpy()
-        self.ladder = np.cumsum(od.commuters.to_numpy(), dtype=float)
-        self.outflow = np.bincount(od.origin, od.commuters, cells)
-        self.before = np.cumsum(self.outflow) - self.outflow
+    cells: NDArray  # home, then workplace or home again, (n, 2)
+    role: NDArray
+    weight: NDArray  # the people for whom each stands
 
-    def draw(self, homes: NDArray, rng: np.random.Generator) -> NDArray:
-        """A workplace cell for each home; the home itself where no flow leaves it."""
-        work, flowing = homes.copy(), self.outflow[homes] > 0
-        marks = self.before[homes[flowing]] + rng.random(flowing.sum()) * self.outflow[homes[flowing]]
-        work[flowing] = self.destination[
-            np.searchsorted(self.ladder, marks, side="right").clip(max=len(self.ladder) - 1)
-        ]
-        return work
+
+def systematic(mass: NDArray, n: int, rng: np.random.Generator) -> NDArray:
+    """`n` positions in proportion to `mass`. Every run of positions gets its share to within one."""
+    ladder = np.cumsum(mass, dtype=float)
+    return np.searchsorted(ladder, (np.arange(n) + rng.random()) / max(n, 1) * ladder[-1], side="right")
+
+
+def draw(cells: pd.DataFrame, od: pd.DataFrame, shares: NDArray, people: int, rng: np.random.Generator) -> Sample:
+    """People whose roles have the given `shares`. Weights sum to the population on each side of the boundary."""
+    population, inside, everywhere = cells.population.to_numpy(), cells.inside.to_numpy(), np.arange(len(cells))
+    workers = od.commuters.to_numpy() * shares[Role.WORKER] * population.sum() / max(od.commuters.sum(), 1e-9)
+    others = (population - np.bincount(od.origin, workers, len(cells))).clip(min=0)
+    others *= (population.sum() - workers.sum()) / max(others.sum(), 1e-9)
+    # One list of kinds of people, by home: each flow's workers, and each cell's others.
+    order = np.argsort(np.r_[od.origin, everywhere], kind="stable")
+    home, work, mass = (
+        np.r_[a, b][order]
+        for a, b in ((od.origin, everywhere), (od.destination, everywhere), (workers, others.clip(min=0)))
+    )
+
+    outside = mass[~inside[home]].sum() / mass.sum()
+    outsiders = min(int(people * (1 - LEAST_RESIDENTS)), round(people * outside))
+    thinned = outside > 1 - LEAST_RESIDENTS
+    kinds, weights = [], []
+    for side, n in ((True, people - outsiders), (False, outsiders)):
+        if n:
+            boost = np.where(inside[work] & ~inside[home] & thinned, COMMUTER_BOOST, 1)
+            kinds.append(systematic(mass * boost * (inside[home] == side), n, rng))
+            weights.append(population[inside == side].sum() / boost[kinds[-1]] / (1 / boost[kinds[-1]]).sum())
+    shuffle = rng.permutation(people)
+    kind, weight = np.concatenate(kinds)[shuffle], np.concatenate(weights)[shuffle]
+    studies = rng.random(people) * (1 - shares[Role.WORKER]) < shares[Role.STUDENT]
+    role = np.where(order[kind] < len(od), Role.WORKER, studies * Role.STUDENT)
+    return Sample(np.column_stack([home[kind], work[kind]]).astype(np.int32), role, weight)

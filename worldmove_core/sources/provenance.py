@@ -1,11 +1,10 @@
 """Where an input came from, and how far to trust it."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from worldmove_core.errors import InputError
+from worldmove_core.storage import checksum
 
 Status = Literal["measured", "supplied", "estimated", "absent"]
 
@@ -17,11 +16,13 @@ class Provenance:
     status: Status
     source: str
     note: str = ""
+    sha256: str = ""  # of each file that was read, joined by spaces
+    fallback: bool = False  # a better source was tried and failed
+
+    def __str__(self) -> str:
+        return f"{self.status}. {self.source}. {self.note}".rstrip()
 
 
-def checksum(path: Path) -> str:
-    """A file's SHA-256."""
-    if not path.is_file():
-        raise InputError(f"There is no file {path}.")
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def checksums(files: list[Path]) -> str:
+    """A `Provenance.sha256`."""
+    return " ".join(map(checksum, files))

@@ -1,6 +1,8 @@
 """Population from a GeoTIFF of people a pixel, in any CRS."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -82,19 +84,34 @@ def _share(raster: rasterio.DatasetReader, shapes: NDArray, xy: NDArray, name: s
     return people, reached
 
 
-def read_population(path: Path, grid: Grid) -> tuple[NDArray, NDArray]:
-    """People in each cell, and whether the raster reaches it. No-data, negative and NaN pixels hold nobody."""
+@contextmanager
+def opened(path: Path) -> Iterator[rasterio.DatasetReader]:
+    """A GeoTIFF, open for reading."""
     try:
         # Only the GeoTIFF driver, and no side files: a VRT could name any other file or URL.
         with (
             warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
-            rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"),
+            rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR", GDAL_CACHEMAX=64 << 20),
             rasterio.open(path.resolve(), driver="GTiff") as raster,
         ):
-            _check(raster, path.name)
-            parts = [_share(raster, shapes, grid.xy, path.name) for shapes in _in_pixels(raster, grid)]
+            yield raster
     except RasterioError as error:
         raise InputError(f"Cannot read {path.name}: it is not a whole GeoTIFF.") from error
+
+
+def whole_geotiff(body: Path) -> Path:
+    """A downloaded GeoTIFF, once every block of it has been read."""
+    with opened(body) as raster:
+        for _, window in raster.block_windows(1):
+            raster.read(1, window=window)
+    return body.rename(body.with_suffix(".tif"))
+
+
+def read_population(path: Path, grid: Grid) -> tuple[NDArray, NDArray]:
+    """People in each cell, and whether the raster reaches it. No-data, negative and NaN pixels hold nobody."""
+    with opened(path) as raster:
+        _check(raster, path.name)
+        parts = [_share(raster, shapes, grid.xy, path.name) for shapes in _in_pixels(raster, grid)]
     people, reached = np.zeros(len(grid)), np.zeros(len(grid), bool)
     for some, where in parts:
         people, reached = people + some, reached | where

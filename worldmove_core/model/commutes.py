@@ -1,0 +1,36 @@
+"""Bend a profile's commuting flows towards the lengths seen in a user's data."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+BAND_EDGES_KM = (0.5, 1.7, 3, 5, 8, 12, 17, 25)
+PRIOR_COMMUTERS = 20  # the flows' own lengths count for this many observed commuters
+
+
+def _bands(cells: pd.DataFrame, od: pd.DataFrame) -> NDArray:
+    points = cells[["x_km", "y_km"]].to_numpy() @ [1, 1j]
+    return np.digitize(np.abs(points[od.origin] - points[od.destination]), BAND_EDGES_KM)
+
+
+def tilted(cells: pd.DataFrame, od: pd.DataFrame, factors: NDArray) -> pd.DataFrame:
+    """Flows scaled by a factor for each band of length, with each origin's total kept."""
+    scaled = od.commuters.to_numpy() * factors[_bands(cells, od)]
+    return od.assign(
+        commuters=scaled * np.bincount(od.origin, od.commuters)[od.origin] / np.bincount(od.origin, scaled)[od.origin]
+    )
+
+
+def fit_tilt(cells: pd.DataFrame, od: pd.DataFrame, km: NDArray, weight: NDArray) -> NDArray:
+    """The factors that give the flows the lengths of some observed commutes."""
+    bands, size = _bands(cells, od), len(BAND_EDGES_KM) + 1
+
+    def shares(factors: NDArray) -> NDArray:
+        return np.bincount(bands, tilted(cells, od, factors).commuters, size) / od.commuters.sum() + 1e-6
+
+    factors = np.ones(size)
+    seen = np.bincount(np.digitize(km, BAND_EDGES_KM), weight * len(km) / max(weight.sum(), 1e-9), size)
+    target = (seen + PRIOR_COMMUTERS * shares(factors)) / (len(km) + PRIOR_COMMUTERS)
+    for _ in range(15):
+        factors = (factors * target / shares(factors)).clip(0.01, 100)
+    return factors
