@@ -11,7 +11,7 @@ from worldmove_core.model.day import ACTIVITIES, FIRST_ERRAND, MAX_ERRANDS, MAX_
 from worldmove_core.places.frame import Frame
 
 _HOME, _WORK, _EDUCATION, _SHOP, _, _OTHER = range(len(ACTIVITIES))
-_MOST_SPREAD_KM = 0.5
+_MOST_SPREAD_KM = 0.8
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,8 @@ def _spread(stays: pd.DataFrame, place: NDArray, rng: np.random.Generator) -> ND
     """A position for each stay, (n, 2) degrees. Surveys put places at zone centres, which would hide short trips."""
     frame = Frame(stays.lon.median(), stays.lat.median())
     xy = frame.to_km(stays[["lon", "lat"]].to_numpy(float))
-    gap = KDTree(np.unique(xy, axis=0)).query(xy, k=[2])[0]
+    # A zone is about as wide as the way to its four nearest neighbours; 0.3 of that is a uniform scatter's spread.
+    gap = KDTree(np.unique(xy, axis=0)).query(xy, k=[2, 3, 4, 5])[0].mean(axis=1, keepdims=True)
     return frame.to_degrees(xy + np.minimum(0.3 * gap, _MOST_SPREAD_KM) * rng.normal(size=(place.max() + 1, 2))[place])
 
 

@@ -15,6 +15,12 @@ from worldmove_core.model.day import CONDITIONS, WIDTH
 _FREQUENCIES = (1.0, 2.0, 4.0, 8.0, 16.0)
 
 
+def quick_precision(device: str) -> torch.dtype:
+    """bfloat16 on processors that have instructions for it, where it is about three times as fast."""
+    abilities = torch.cpu.get_capabilities() if device == "cpu" else {}
+    return torch.bfloat16 if abilities.get("avx512_bf16") or abilities.get("amx_bf16") else torch.float32
+
+
 class Denoiser(nn.Module):
     """A residual perceptron over the whole day."""
 
@@ -31,12 +37,13 @@ class Denoiser(nn.Module):
         self.leave = nn.Linear(width, WIDTH)
 
     def forward(self, noisy: Tensor, angle: Tensor, conditions: Tensor) -> Tensor:
-        """Velocity, (n, WIDTH), of noisy days, (n, WIDTH), at angles, (n, 1), under conditions, (n, CONDITIONS)."""
-        phase = angle * self.frequencies
-        hidden = self.enter(torch.cat([noisy, conditions, phase.sin(), phase.cos()], dim=1))
+        """Velocity, (n, WIDTH), of noisy days, (n, WIDTH), at angles, (n or 1, 1), under conditions, (n, CONDITIONS)."""
+        phase, kind = angle * self.frequencies, self.enter.weight.dtype
+        clock = torch.cat([phase.sin(), phase.cos()], dim=1).to(kind).expand(len(noisy), -1)
+        hidden = self.enter(torch.cat([noisy.to(kind), conditions.to(kind), clock], dim=1))
         for block in self.blocks:
             hidden = hidden + block(hidden)
-        return self.leave(hidden)
+        return self.leave(hidden).float()
 
     def loss(self, days: Tensor, conditions: Tensor, used: Tensor) -> Tensor:
         """Squared error of the velocity at random angles, over the channels in use."""
@@ -54,8 +61,8 @@ def _angles(steps: int) -> list[float]:
 def _travel(denoiser: Denoiser, start: Tensor, conditions: Tensor, used: Tensor, angles: list[float]) -> Tensor:
     days = start * used
     for angle, following in pairwise(angles):
-        velocity = denoiser(days, torch.full_like(days[:, :1], angle), conditions)
-        days = (math.cos(angle - following) * days - math.sin(angle - following) * velocity) * used
+        velocity = denoiser(days, days.new_full((1, 1), angle), conditions)
+        days = days.mul_(math.cos(angle - following)).sub_(velocity, alpha=math.sin(angle - following)).mul_(used)
     return days
 
 

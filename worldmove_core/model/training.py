@@ -10,11 +10,11 @@ from torch import Tensor, nn
 
 from worldmove_core.errors import InputError
 from worldmove_core.model import day
-from worldmove_core.model.diffusion import Denoiser, ddim
+from worldmove_core.model.diffusion import Denoiser, ddim, quick_precision
 from worldmove_core.model.encoder import Autoencoder
 from worldmove_core.progress import Progress, silent
 
-TEACHER_STEPS = 64
+TEACHER_STEPS = 48
 CONDITION_NOISE = 0.15  # blurs a respondent's home and workplace, so that their day cannot be looked up by them
 _PAIR_REUSE = 16  # times that the student sees each of the teacher's samples
 
@@ -54,6 +54,7 @@ class Recipe:
     steps: int = 12_000
     batch: int = 512
     seed: int = 0
+    rate: float = 3e-3
     embedding: bool = True  # False gives every cell the same embedding, to measure what it adds
 
     def __post_init__(self) -> None:
@@ -74,13 +75,16 @@ class Networks(nn.Module):
         return self.autoencoder(torch.tensor(features, device=self.student.leave.weight.device)).cpu().numpy()
 
 
-def _descend(network: nn.Module, loss: Callable[[int], Tensor], steps: int, stage: str, progress: Progress) -> None:
+def _descend(network: nn.Module, loss: Callable[[int], Tensor], steps: int, rate: float, stage: str, progress: Progress) -> None:
     optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), weight_decay=0.02, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, steps + 2, pct_start=0.03, cycle_momentum=False)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, steps + 2, pct_start=0.03, cycle_momentum=False)
+    quick = isinstance(network, Denoiser) and quick_precision(network.leave.weight.device.type) == torch.bfloat16
     network.train()
     for step in range(steps):
         optimiser.zero_grad()
-        loss(step).backward()
+        with torch.autocast("cpu", enabled=quick):
+            error = loss(step)
+        error.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
         schedule.step()
@@ -125,14 +129,15 @@ def _distil(networks: Networks, batches: _Batches, recipe: Recipe, progress: Pro
             _, conditions, used = batches.draw(recipe.batch * refresh // _PAIR_REUSE)
             noise = torch.randn_like(used)
             with torch.no_grad():
-                days = ddim(networks.teacher, noise, conditions, used, TEACHER_STEPS)
+                parts = zip(*(part.split(2048 if noise.is_cpu else len(noise)) for part in (noise, conditions, used)), strict=True)
+                days = torch.cat([ddim(networks.teacher, *part, TEACHER_STEPS) for part in parts])
             pool[:] = noise, conditions, used, days
         rows = torch.randint(len(pool[0]), (recipe.batch,), device=pool[0].device)
         noise, conditions, used, days = (part[rows] for part in pool)
         # An absolute error keeps steps in time sharp, where a squared one would smear them.
         return nn.functional.smooth_l1_loss(ddim(networks.student, noise, conditions, used, 1), days, beta=0.1)
 
-    _descend(networks.student, loss, recipe.steps, "Distilling", progress)
+    _descend(networks.student, loss, recipe.steps, recipe.rate, "Distilling", progress)
 
 
 def fit_networks(examples: Examples, recipe: Recipe, progress: Progress = silent) -> Networks:
@@ -146,14 +151,19 @@ def fit_networks(examples: Examples, recipe: Recipe, progress: Progress = silent
     def encoder_loss(_: int) -> Tensor:
         return networks.autoencoder.loss(features[torch.randint(len(features), (512,), device=device)])
 
-    _descend(networks.autoencoder, encoder_loss, min(recipe.steps, 2000), "Training the autoencoder", progress)
+    _descend(networks.autoencoder, encoder_loss, min(recipe.steps, 2000), recipe.rate, "Training the autoencoder", progress)
     if not recipe.embedding:
         nn.init.constant_(networks.autoencoder.get_buffer("encode.3.running_var"), torch.inf)
-    batches = _Batches(examples, networks.embed(examples.features), device)
+    return fit_denoisers(networks, examples, recipe, progress)
+
+
+def fit_denoisers(networks: Networks, examples: Examples, recipe: Recipe, progress: Progress = silent) -> Networks:
+    """Train the teacher on from where it stands, and distil it."""
+    batches = _Batches(examples, networks.embed(examples.features), networks.student.leave.weight.device)
 
     def teacher_loss(_: int) -> Tensor:
         return networks.teacher.loss(*batches.draw(recipe.batch))
 
-    _descend(networks.teacher, teacher_loss, recipe.steps, "Training the denoiser", progress)
+    _descend(networks.teacher, teacher_loss, recipe.steps, recipe.rate, "Training the denoiser", progress)
     _distil(networks, batches, recipe, progress)
     return networks.cpu()

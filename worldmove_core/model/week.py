@@ -14,7 +14,7 @@ from scipy.special import ndtr
 from worldmove_core.model import day, decoding
 from worldmove_core.model.bundle import Model
 from worldmove_core.model.day import ACTIVITIES, ANCHOR, FIRST_ERRAND, MAX_ERRANDS, SLOTS, Role
-from worldmove_core.model.diffusion import ddim
+from worldmove_core.model.diffusion import ddim, quick_precision
 from worldmove_core.model.landscape import Landscape
 from worldmove_core.model.levels import Level
 from worldmove_core.model.prior import FlowPrior
@@ -65,7 +65,7 @@ class Sampler:
         self.landscape = Landscape(area.cells)
         self.prior = FlowPrior(area.od, model.networks.teacher, model.noise_prior, rng) if model.noise_prior else None
         self.embeddings = model.networks.embed(self.landscape.features)
-        self.student = model.networks.student if device == "cpu" else copy.deepcopy(model.networks.student).to(device)
+        self.student = copy.deepcopy(model.networks.student).to(device, quick_precision(device))
         self.tokens = day.tokens_of(model.habits.itineraries)
         self.attendance = max(ATTENDANCE, level.commute + level.study)
 

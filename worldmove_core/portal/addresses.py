@@ -1,12 +1,14 @@
 """Addresses that pages hand to the browser."""
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
 import streamlit as st
 
 from worldmove_core.environment import is_offline
 
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
 OSM_TILES = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"
 
 
@@ -14,6 +16,12 @@ def prefix(base_path: str | None = None) -> str:
     """The path under which the portal's own routes lie."""
     base = st.get_option("server.baseUrlPath") if base_path is None else base_path
     return "/" + f"{base.strip('/')}/api".lstrip("/")
+
+
+def is_hosted(headers: Mapping[str, str]) -> bool:
+    """Whether a request may come from someone other than the server's owner."""
+    proxied = any(name in headers for name in ("X-Forwarded-For", "X-Real-Ip", "Forwarded"))
+    return proxied or bool(st.get_option("server.baseUrlPath")) or st.get_option("server.address") not in LOOPBACK
 
 
 def basemap() -> dict[str, Any]:

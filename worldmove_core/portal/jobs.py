@@ -7,24 +7,26 @@ import time
 from collections.abc import Hashable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 from worldmove_core.errors import CancelledError, InputError
 from worldmove_core.progress import Progress
-from worldmove_core.run.folder import Run
 
 WORKERS = 2  # so that one long job does not hold up everyone
 CAPACITY = 12  # jobs, running or waiting
 REMEMBERED = 500  # finished jobs
 WATCH_SECONDS = 2  # a visitor who asked after a job this recently still wants it
-RETRY_SECONDS = 5  # a failure is shown for this long before the same order is tried again
+RETRY_SECONDS = 5  # a failure, or a result that does not last, is served for this long before the order is tried again
 
 
 class Work(Hashable, Protocol):
-    """Something that makes a run."""
+    """Something that takes a while."""
 
-    def fulfil(self, progress: Progress) -> Run:
-        """Make the run."""
+    def fulfil(self, progress: Progress) -> Any:
+        """Do it, and return the result."""
+
+    def lasts(self, result: Any) -> bool:
+        """Whether an earlier result may still be served."""
 
 
 class QueueFullError(InputError):
@@ -33,12 +35,12 @@ class QueueFullError(InputError):
 
 @dataclass
 class Job:
-    """One order's progress and outcome: the cache `key` of its run, or an `error` fit to show."""
+    """One order's progress and outcome: its `result`, or an `error` fit to show."""
 
     id: str = field(default_factory=lambda: secrets.token_hex(16))
     stage: str = "Waiting for a free worker"
     share: float = 0.0
-    key: str | None = None
+    result: Any = None
     error: str | None = None
     cancelled: bool = False
     ended_at: float = 0.0
@@ -74,20 +76,23 @@ class Queue:
 
     def submit(self, order: Work) -> Job:
         """The order's job, started if there is none."""
+        old = self._jobs.get(order)
+        aged = old is not None and old.ended.is_set() and time.monotonic() - old.ended_at > RETRY_SECONDS
+        stale = old is not None and aged and (old.error is not None or not order.lasts(old.result))
         with self._lock:
             job = self._jobs.get(order)
-            if job and not job.cancelled and not (job.error and time.monotonic() - job.ended_at > RETRY_SECONDS):
+            if job and not job.cancelled and not (stale and job is old):
                 return job
             if sum(not (job.ended.is_set() or job.cancelled) for job in self._jobs.values()) >= self._capacity:
                 raise QueueFullError(f"The server's queue is full, with {self._capacity} jobs. Try again in a minute.")
-            for old in [old for old, job in self._jobs.items() if job.ended.is_set()][:-REMEMBERED]:
-                del self._jobs[old]
+            for done in [done for done, job in self._jobs.items() if job.ended.is_set()][:-REMEMBERED]:
+                del self._jobs[done]
             job = self._jobs[order] = Job()
             self._pool.submit(_work, order, job)
             return job
 
     def forget(self, order: Work) -> None:
-        """Drop a finished job whose run has left the cache."""
+        """Drop a finished job, and whatever its order holds."""
         with self._lock:
             self._jobs.pop(order, None)
 
@@ -106,7 +111,7 @@ class Queue:
 def _work(order: Work, job: Job) -> None:
     try:
         job.report("Starting", 0)
-        job.key = order.fulfil(job.report).folder.name
+        job.result = order.fulfil(job.report)
     except CancelledError:
         job.error = "The job was cancelled."
     except InputError as error:

@@ -1,4 +1,4 @@
-"""The map component. Its code is in assets/web; the browser reports clicks, its camera and its clocks back."""
+"""The map component. Its code is in assets/web, and the browser reports only clicks back."""
 
 from collections.abc import Callable
 from typing import Any
@@ -18,16 +18,10 @@ _component = st.components.v2.component("worldmove_map", js=_LOADER, css=(ASSETS
 
 
 def show(scene: Scene, on_pick: Callable[[Any], None] | None = None, key: str = "map") -> None:
-    """Draw a scene. The camera and the clocks are kept in the address, as `at` and `t`."""
-
-    def remember() -> None:
-        for name, value in (st.session_state[key].get("view") or {}).items():
-            if name in ("at", "t"):
-                st.query_params[name] = str(value)
+    """Draw a scene. `on_pick` gets the id of what was clicked, before the page runs again."""
 
     def pick() -> None:
         if on_pick and (picked := st.session_state[key].get("pick")):
             on_pick(picked["id"])
 
-    saved = {name: st.query_params.get(name) for name in ("at", "t")}
-    _component(data={**basemap(), **scene, "saved": saved}, key=key, on_view_change=remember, on_pick_change=pick)
+    _component(data={**basemap(), **scene}, key=key, on_pick_change=pick)

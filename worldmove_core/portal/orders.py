@@ -1,16 +1,18 @@
-"""What a visitor asks the portal to generate."""
+"""What a visitor asks the portal to make."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from pathlib import Path
 
 from worldmove_core.errors import InputError
 from worldmove_core.places.boundary import Boundary
 from worldmove_core.places.grid import GridKind
 from worldmove_core.places.search import choose
 from worldmove_core.portal import uploads
+from worldmove_core.profile.inputs import POI_SERVICES, POPULATION_SERVICES, shared_pois
 from worldmove_core.progress import Progress
-from worldmove_core.run.api import make_profile, populate
-from worldmove_core.run.folder import Run
+from worldmove_core.run import cache, shelf
+from worldmove_core.run.api import Outline, make_profile, populate
 from worldmove_core.run.settings import Settings
 
 DEFAULT_PEOPLE = 10_000
@@ -28,30 +30,60 @@ def boundary_of(city: str, area: str) -> Boundary:
 
 def expected_seconds(cells: int, person_days: int = DEFAULT_PEOPLE * 7) -> float:
     """Roughly how long a run takes on two cores, from the timings in docs/benchmarks.md."""
-    return 0.3 + cells * 2.5e-4 + person_days * 1e-5
+    return 0.3 + cells * 2e-4 + person_days * 8e-6
+
+
+def _source(value: str, names: tuple[str, ...] = ()) -> str | Path | None:
+    """A source's name or an upload's file. A visitor's text never names a path."""
+    return value if value in names else uploads.path_of(value) if value else None
 
 
 @dataclass(frozen=True)
 class Order:
-    """A place, its inputs as upload tokens, and settings. Equal orders share one job."""
+    """A place, its inputs as names or upload tokens, and settings. Equal orders share one job."""
 
     city: str = ""
     area: str = ""
     grid: GridKind = "square"
+    boundary: Outline = "urban"
     population: str = ""
-    settings: Settings = Settings()
+    pois: str = ""
+    od: str = ""
+    zones: str = ""
+    surroundings: bool = True
+    model: str = ""
+    settings: Settings = field(default_factory=Settings)
+    hosted: bool = False  # the server has visitors other than its owner
 
     def __post_init__(self) -> None:
         people, days = self.settings.people or DEFAULT_PEOPLE, self.settings.days
         if people > MAX_PEOPLE or days > MAX_DAYS or people * days > MAX_PERSON_DAYS:
             raise InputError(
                 f"The portal generates at most {MAX_PEOPLE:,} people, {MAX_DAYS} days and {MAX_PERSON_DAYS:,} "
-                "person-days. The command line has no such limits."
+                "person-days. The command line goes further."
             )
+        if self.hosted and self.pois == "osm" and shared_pois() == "none":
+            raise InputError("A hosted portal may not use the public Overpass server. Upload an extract instead.")
 
-    def fulfil(self, progress: Progress) -> Run:
-        """Make the run, or find it in the cache."""
-        raster = uploads.path_of(self.population) if self.population else None
-        profile = make_profile(boundary_of(self.city, self.area), grid=self.grid, population=raster, progress=progress)
+    def fulfil(self, progress: Progress) -> str:
+        """Make the run, or find it in the cache, and return its key."""
+        if self == Order(self.city, hosted=self.hosted) and (ready := shelf.fetch(choose(self.city)[0].id)):
+            return ready.folder.name
+        profile = make_profile(
+            boundary_of(self.city, self.area),
+            grid=self.grid,
+            boundary=self.boundary,
+            population=_source(self.population, (*POPULATION_SERVICES, "estimate")),
+            pois=_source(self.pois, (*POI_SERVICES, "none")) or (shared_pois() if self.hosted else None),
+            od=_source(self.od),
+            zones=_source(self.zones) if self.od else None,
+            surroundings=self.surroundings,
+            progress=progress,
+        )
         people = self.settings.people or min(DEFAULT_PEOPLE, profile.info["population"])
-        return populate(profile, replace(self.settings, people=people), progress=progress)
+        return populate(profile, replace(self.settings, people=people), _source(self.model), progress).folder.name
+
+    def lasts(self, result: str) -> bool:
+        """Whether a finished run still answers this order: it is there, and no service failed in its making."""
+        run = cache.find(result)
+        return run is not None and not any(label.fallback for label in run.inputs.values())

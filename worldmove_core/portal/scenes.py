@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from worldmove_core.analysis.zones import Zones
 from worldmove_core.model.day import ACTIVITIES, SLOTS
+from worldmove_core.places.catalogue import City
 from worldmove_core.portal import layers
 from worldmove_core.portal.addresses import prefix
 
@@ -24,13 +25,17 @@ CLICKED_FLOWS = 40  # each way
 
 @lru_cache(maxsize=8)
 def _frame(key: str) -> Scene:
-    boundary = layers.open_run(key).boundary
+    run = layers.open_run(key)
+    boundary = run.boundary
     outline = layers.rings(np.array([boundary.shape.simplify(0.0003)]))
-    return {"place": f"{boundary.frame}", "bounds": boundary.shape.bounds, "outline": outline}
+    bounds = boundary.shape.bounds
+    if not run.cells.inside.all():
+        bounds = boundary.shape.buffer(min(np.sqrt(boundary.shape.area), 0.1)).bounds
+    return {"place": f"{boundary.frame}", "bounds": bounds, "outline": outline}
 
 
-def _round(values: NDArray) -> list[float]:
-    return [float(f"{value:.2g}") for value in values]
+def _round(values: NDArray, figures: int = 2) -> list[float]:
+    return [float(f"{value:.{figures}g}") for value in values]
 
 
 def _scale(values: NDArray, measure: str) -> Scene:
@@ -50,6 +55,27 @@ def heat(key: str, km: int, measure: str, unit: str, clocks: list[int]) -> Scene
     return {**_frame(key), **scene, **_scale(values, measure), "moments": len(values), "clocks": clocks}
 
 
+def painted(key: str, km: int, values: NDArray, unit: str) -> Scene:
+    """Zones coloured by values that are sent along, (moments, zones), in which NaN is left blank."""
+    known = values[np.isfinite(values)]
+    breaks = np.unique(_round(np.linspace(*np.quantile(known, [0.02, 0.98]), 9)[1:-1], 3)).tolist()
+    colours = [SEQUENTIAL[i] for i in np.linspace(0, len(SEQUENTIAL) - 1, len(breaks) + 1).round().astype(int)]
+    listed = [None if np.isnan(value) else value for value in _round(values.ravel(), 3)]
+    scene = {"kind": "heat", "zones": f"{prefix()}/runs/{key}/layers/{km}/zones", "values": listed, "unit": unit}
+    return {**_frame(key), **scene, "breaks": breaks, "colours": colours, "moments": len(values)}
+
+
+def world(countries: list[str] | None, least: int, found: City | None, shown: pd.DataFrame) -> Scene:
+    """The cities of some countries above a size. The camera goes to a city that was found, or to the countries."""
+    scene = {"kind": "world", "place": "world", "bounds": (-150, -46, 178, 66), "unit": "People (estimated)"}
+    focus = None
+    if found:
+        focus = [found.lon - 4, found.lat - 3, found.lon + 4, found.lat + 3]
+    elif countries and len(shown):
+        focus = [shown.lon.min() - 1, shown.lat.min() - 1, shown.lon.max() + 1, shown.lat.max() + 1]
+    return {**scene, "countries": countries, "least": least, "found": found and found.id, "focus": focus}
+
+
 def people(key: str, person: int | None) -> Scene:
     """People moving, and one of them picked out."""
     run = layers.open_run(key)
@@ -59,7 +85,8 @@ def people(key: str, person: int | None) -> Scene:
         "stays": f"{prefix()}/runs/{key}/layers/1/stays",
         "origin": [run.frame.lon, run.frame.lat],
         "moments": run.info["days"] * SLOTS,
-        "activities": list(ACTIVITY_COLOURS.items()),
+        "activities": [(name.capitalize(), colour) for name, colour in ACTIVITY_COLOURS.items()],
+        "unit": "At, or going to",
         "person": person,
         "clocks": [14],
     }
@@ -90,6 +117,5 @@ def flow_map(key: str, zones: Zones, flows: pd.DataFrame, shown: pd.DataFrame, z
         "flows": shown.iloc[::-1].to_numpy().tolist(),
         "zone": zone,
         "zoneOutline": [] if zone is None else layers.rings(zones.shapes[[zone]]),
-        "km": zones.km,
         "unit": unit,
     }

@@ -32,6 +32,7 @@ def navigate() -> None:
         st.Page(PAGES / "world.py", title="World", default=True),
         st.Page(PAGES / "draw.py", title="Draw an area"),
         st.Page(PAGES / "city.py", title="City", visibility="hidden"),
+        st.Page(PAGES / "finetune.py", title="Fine-tune"),
         st.Page(PAGES / "about.py", title="About"),
     ]
     try:

@@ -7,6 +7,7 @@ from worldmove_core.sources.provenance import Provenance
 INPUT_NAMES = {
     "boundary": "Boundary",
     "population": "Population",
+    "surroundings": "Surroundings",
     "pois": "Points of interest",
     "od": "Commuting",
     "level": "Mobility level",

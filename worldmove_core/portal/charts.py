@@ -1,0 +1,45 @@
+"""Vega-Lite charts."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from worldmove_core.portal.scenes import ACTIVITY_COLOURS
+
+BLUE, ORANGE = "#0b6aa2", "#e69f00"
+SERIES = [BLUE, ORANGE, "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#8b97a3", "#f0e442"]
+ACTIVITY = {
+    "field": "activity",
+    "title": None,
+    "scale": {"domain": list(ACTIVITY_COLOURS), "range": list(ACTIVITY_COLOURS.values())},
+    "legend": {"orient": "bottom", "columns": 3},
+}
+HOUR = {"field": "hour", "type": "quantitative", "title": "Hour, local time", "scale": {"domain": [0, 24]}, "axis": {"values": list(range(0, 25, 3))}}
+
+
+def draw(table: pd.DataFrame, title: str, mark: Any, height: int = 280, **encoding: Any) -> None:
+    """One mark over a table."""
+    mark = {"type": mark} if isinstance(mark, str) else mark
+    st.vega_lite_chart(table, {"title": title, "height": height, "mark": {**mark, "tooltip": True}, "encoding": encoding})
+
+
+def number(field: str, title: str | None, **more: Any) -> dict[str, Any]:
+    """A numeric channel."""
+    return {"field": field, "type": "quantitative", "title": title, **more}
+
+
+def share(field: str, title: str) -> dict[str, Any]:
+    """A numeric channel in per cent."""
+    return number(field, title, axis={"format": ".0%"}, format=".1%")
+
+
+def series(field: str) -> dict[str, Any]:
+    """A colour for each value, in the order of the table."""
+    return {"field": field, "title": None, "sort": None, "scale": {"range": SERIES}, "legend": {"orient": "bottom", "columns": 3}}
+
+
+def bands(shares: pd.Series, title: str, of: str) -> None:
+    """Shares by band of length."""
+    x = {"field": "km", "sort": None, "title": "Straight line, km", "axis": {"labelAngle": -35}}
+    draw(shares.reset_index(), title, {"type": "bar", "color": BLUE}, x=x, y=share("share", f"Share of {of}"))

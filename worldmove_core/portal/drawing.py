@@ -1,0 +1,90 @@
+"""The folium map on which an area is drawn, and what is known of a shape before generating."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import folium
+import numpy as np
+import shapely
+from folium.plugins import Draw
+
+from worldmove_core.places.boundary import Boundary
+from worldmove_core.places.grid import cover
+from worldmove_core.places.surroundings import surroundings
+from worldmove_core.portal import uploads
+from worldmove_core.portal.addresses import basemap
+from worldmove_core.portal.basemap import MAX_ZOOM
+from worldmove_core.portal.orders import boundary_of, expected_seconds
+from worldmove_core.sources.estimate import estimate
+from worldmove_core.sources.overlap import sum_over
+
+EDITABLE_VERTICES = 600  # each is a handle on the map
+_STYLE = {"color": "#0b6aa2", "weight": 2, "fillOpacity": 0.15, "opacity": 1}
+
+
+def _editable(shape: shapely.Geometry) -> shapely.Geometry:
+    tolerance = 1e-5
+    while shapely.get_num_coordinates(shape) > EDITABLE_VERTICES and tolerance < 0.01:
+        shape, tolerance = shape.simplify(tolerance), tolerance * 2
+    return shape
+
+
+def is_untouched(features: list[dict], start: shapely.Geometry | None) -> bool:
+    """Whether the map still holds the shape that it began with, so that the exact original can be used."""
+    if start is None or not features:
+        return False
+    drawn = shapely.GeometryCollection([shapely.geometry.shape(feature["geometry"]) for feature in features])
+    return shapely.hausdorff_distance(drawn, _editable(start)) < 2e-6
+
+
+def canvas(start: shapely.Geometry | None, view: shapely.Geometry | None) -> folium.Map:
+    """A map that needs no network, with a shape to edit and a shape to look at."""
+    background = basemap()
+    web = f"{background['api']}/web"
+    page = folium.Map((20, 10), zoom_start=2, tiles=None, control_scale=True, min_zoom=1, max_zoom=17)
+    page.default_js = [("leaflet", f"{web}/vendor/leaflet/leaflet.js"), ("worldmove", f"{web}/draw.js")]
+    page.default_css = [("leaflet", f"{web}/vendor/leaflet/leaflet.css")]
+    land = f"{background['api']}/tiles/{{z}}/{{x}}/{{y}}.png"
+    folium.TileLayer(land, attr=background["credit"], tile_size=512, zoom_offset=-1, max_native_zoom=MAX_ZOOM + 1, min_zoom=1).add_to(page)
+    if background["streets"]:
+        folium.TileLayer(background["streets"], attr=background["credit"]).add_to(page)
+    shapes = folium.FeatureGroup().add_to(page)
+    for part in [] if start is None else shapely.get_parts(_editable(start)):
+        rings = [np.array(ring.coords)[:-1, ::-1].tolist() for ring in shapely.get_rings(part)]
+        folium.Polygon(rings, fill=True, **_STYLE).add_to(shapes)
+    if view is not None:
+        west, south, east, north = view.bounds
+        page.fit_bounds([(south, west), (north, east)], padding=(60, 60))
+    tool = {"shapeOptions": _STYLE, "showArea": False}
+    unused = dict.fromkeys(("polyline", "marker", "circlemarker"), False)
+    draw = Draw(feature_group=shapes, show_geometry_on_click=False, draw_options={**unused, "polygon": tool, "rectangle": tool, "circle": tool})
+    draw.default_js = [("leaflet-draw", f"{web}/vendor/leaflet-draw/leaflet.draw.js")]
+    draw.default_css = [("leaflet-draw", f"{web}/vendor/leaflet-draw/leaflet.draw.css")]
+    draw.add_to(page)
+    return page
+
+
+def keep(features: list[dict]) -> str:
+    """The token of drawn GeoJSON features, mended into one shape."""
+    boundary = Boundary.of_shapes([shapely.geometry.shape(feature["geometry"]) for feature in features])
+    return uploads.store("drawing.geojson", boundary.to_geojson().encode())
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What a run of an area would hold."""
+
+    km2: float
+    cells: int
+    residents: float  # estimated
+    towns: list[str]  # that it cuts
+    seconds: float
+
+
+@lru_cache(maxsize=32)
+def preview(city: str, area: str) -> Preview:
+    """Size up an area."""
+    boundary = boundary_of(city, area)
+    cells, (beyond, towns) = len(cover(boundary.shape_km, boundary.frame)), surroundings(boundary)
+    residents = sum_over(*estimate(boundary.shape.bounds), np.array([boundary.shape]))[0]
+    return Preview(boundary.shape_km.area, cells, residents, towns, expected_seconds(cells + int(beyond.area)))

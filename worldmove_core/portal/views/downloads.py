@@ -1,0 +1,35 @@
+"""The view of downloads. Each file is built when its link is followed."""
+
+import streamlit as st
+
+from worldmove_core.exports.formats import FORMATS, TOOLS
+from worldmove_core.exports.tables import TABLES
+from worldmove_core.portal import controls
+from worldmove_core.portal.addresses import prefix
+
+ZONINGS = {"The run's cells": "", **{f"H3 resolution {level}": f"h3:{level}" for level in (7, 6, 5)}, "My zones": None}
+
+
+def address(key: str, name: str, zones: str = "") -> str:
+    """Where a format is served."""
+    return f"{prefix()}/runs/{key}/download/{name}" + (f"?zones={zones}" if zones else "")
+
+
+def show(key: str) -> None:
+    """Tables, and the formats of other tools."""
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        zones = controls.pick("Places are", ZONINGS, "by")
+        if zones is None:
+            zones = controls.upload("Zones", "export_zones", ("geojson", "json", "zip", "gpkg", "parquet"))
+    left, right = st.columns(2, gap="large")
+    left.subheader("Tables")
+    for table, about in TABLES.items():
+        with left.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            st.markdown(f"**{table}**  \n:gray[{about.summary}]", width="stretch")
+            for kind, label in (("csv", "CSV"), ("parquet", "Parquet"), ("gpkg", "GPKG")):
+                st.link_button(label, address(key, f"{table}.{kind}", zones))
+    right.subheader("For other tools")
+    for name in TOOLS:
+        with right.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            st.markdown(f"**{name}**  \n:gray[{FORMATS[name].summary}]", width="stretch")
+            st.link_button("Zip", address(key, name, zones if FORMATS[name].takes_zones else ""))

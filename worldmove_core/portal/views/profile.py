@@ -1,0 +1,25 @@
+"""The view of an area's profile and of where its inputs came from."""
+
+import streamlit as st
+
+from worldmove_core.portal import controls, layers, maps, scenes
+from worldmove_core.portal.text import INPUT_NAMES, plain
+
+
+def show(key: str) -> None:
+    """Maps of the cells' features, and a table of sources."""
+    run = layers.open_run(key)
+    status = {name: label.status for name, label in run.inputs.items()}
+    options = {
+        "Population": ("population", f"People a km² ({status['population']})"),
+        "Popularity": ("popularity", f"Percentile by commuters who arrive ({status['od']})"),
+        "Jobs": ("jobs", f"Commuters who arrive, a km² ({status['od']})"),
+    }
+    if columns := [column for column in run.cells.filter(like="poi_") if run.cells[column].any()]:
+        names = {"All POIs": "pois"} | {f"POIs: {str(column)[4:].replace('_', ' ')}": str(column) for column in columns}
+        options |= {name: (column, f"POIs a km² ({status['pois']})") for name, column in names.items()}
+    with st.container(horizontal=True):
+        measure, unit = controls.pick("Feature", options, "feature", 230)
+    maps.show(scenes.heat(key, 1, measure, unit, []))
+    rows = (f"| {INPUT_NAMES[name]} | {label.status} | {plain(f'{label.source}. {label.note}')} |" for name, label in run.inputs.items())
+    st.markdown("\n".join(["| Input | Status | Source |", "|---|---|---|", *rows]))
