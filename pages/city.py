@@ -7,7 +7,7 @@ import streamlit as st
 from worldmove_core.environment import PAGES
 from worldmove_core.places.search import choose
 from worldmove_core.portal import controls, layers, uploads, waiting
-from worldmove_core.portal.orders import boundary_of
+from worldmove_core.portal.orders import Opening, boundary_of
 from worldmove_core.portal.text import INPUT_NAMES, badges, plain, rough
 from worldmove_core.portal.views import downloads, settings
 
@@ -31,13 +31,18 @@ st.set_page_config(page_title=f"{title} · WorldMove")
 
 with (header := st.container(horizontal=True, vertical_alignment="center")):
     st.title(plain(title), anchor=False, width="stretch")
-    order = settings.order_for(str(city.id) if city else "", area) if not opened else settings.opened(opened)
+    order = settings.order_for(str(city.id) if city else "", area) if not opened else Opening(opened)
 key = waiting.run_key(order)
 run = layers.open_run(key)
 header.link_button("Download zip", downloads.address(key, "zip"), type="primary", icon=":material/download:")
 
 info = run.info
-facts = [f"{rough(info['population'])} residents", f"{info['cells']:,} cells", f"{info['people']:,} synthetic people", f"{info['days']} day{'s' * (info['days'] > 1)}"]
+facts = [
+    f"{rough(info['population'])} residents",
+    f"{info['cells']:,} cells",
+    f"{info['people']:,} synthetic people",
+    f"{info['days']} day{'s' * (info['days'] > 1)}",
+]
 if outsiders := info["people"] - info["residents"]:
     facts[2] += f" ({outsiders:,} live outside)"
 failures = "".join(

@@ -13,9 +13,16 @@ from worldmove_core.portal.text import plain, rough
 st.title("Draw an area")
 canvas, side = st.columns([3, 1])
 with side:
-    name = st.text_input("Go to a city", max_chars=MAX_QUERY, placeholder="Name, then Enter", key="near", **controls.LINKED).strip()
+    name = st.text_input(
+        "Go to a city", max_chars=MAX_QUERY, placeholder="Name, then Enter", key="near", **controls.LINKED
+    ).strip()
     from_outline = st.toggle("Start from its outline", key="outline", disabled=not name, **controls.LINKED)
-    file = controls.upload("Or upload a boundary", "area", ["geojson", "json", "zip", "gpkg", "kml", "kmz"], "A shapefile goes in a zip, with its .prj.")
+    file = controls.upload(
+        "Or upload a boundary",
+        "area",
+        ["geojson", "json", "zip", "gpkg", "kml", "kmz"],
+        "A shapefile goes in a zip, with its .prj.",
+    )
     report = st.container()
 
 city, start, view = "", None, None
@@ -31,7 +38,9 @@ except InputError as error:
     file = ""
 
 with canvas:
-    drawn = st_folium(drawing.canvas(start, view), "drawing", 600, use_container_width=True, returned_objects=["all_drawings"])["all_drawings"]
+    drawn = st_folium(
+        drawing.canvas(start, view), "drawing", 600, use_container_width=True, returned_objects=["all_drawings"]
+    )["all_drawings"]
 
 with report:
     area = file
@@ -49,4 +58,11 @@ with report:
         st.caption(f"It cuts through {plain(' and '.join(size.towns))}, so people also travel in and out.")
     if st.button("Generate", type="primary", width="stretch", disabled=size.residents < 1):
         st.switch_page(PAGES / "city.py", query_params={"city": city} if city else {"area": area})
-    st.download_button("Save the shape", boundary.to_geojson(), "area.geojson", "application/geo+json", on_click="ignore", width="stretch")
+    st.download_button(
+        "Save the shape",
+        boundary.to_geojson(),
+        "area.geojson",
+        "application/geo+json",
+        on_click="ignore",
+        width="stretch",
+    )

@@ -22,9 +22,34 @@ if chosen := st.session_state.pop("chosen_city", None):
 
 st.title("A synthetic week in any city")
 with st.container(horizontal=True):
-    query = st.text_input("City", max_chars=MAX_QUERY, placeholder="Nairobi, 北京, Córdoba, Argentina…", icon=":material/search:", live="150ms", key="q", width=380, **LINKED)
-    continent = st.selectbox("Continent", sorted(listing.cities().continent.unique()), None, placeholder="All", key="continent", width=170, **LINKED)
-    country = st.selectbox("Country", sorted(listing.within(continent).country.unique()), None, placeholder="All", key="country", width=210, **LINKED)
+    query = st.text_input(
+        "City",
+        max_chars=MAX_QUERY,
+        placeholder="Nairobi, 北京, Córdoba, Argentina…",
+        icon=":material/search:",
+        live="150ms",
+        key="q",
+        width=380,
+        **LINKED,
+    )
+    continent = st.selectbox(
+        "Continent",
+        sorted(listing.cities().continent.unique()),
+        None,
+        placeholder="All",
+        key="continent",
+        width=170,
+        **LINKED,
+    )
+    country = st.selectbox(
+        "Country",
+        sorted(listing.within(continent).country.unique()),
+        None,
+        placeholder="All",
+        key="country",
+        width=210,
+        **LINKED,
+    )
     least = controls.pick("Size", listing.SIZES, "size")
 
 matches = search(query, limit=6) if query.strip() else []
@@ -37,7 +62,11 @@ with st.container(horizontal=True, gap="xsmall", key="matches"):
 
 shown = listing.within(continent, country, least)
 codes = shown.country_code.unique().tolist() if continent or country else None
-maps.show(scenes.world(codes, least, next(iter(matches), None), shown), lambda city: st.session_state.update(chosen_city=city), "world")
+maps.show(
+    scenes.world(codes, least, next(iter(matches), None), shown),
+    lambda city: st.session_state.update(chosen_city=city),
+    "world",
+)
 
 
 def open_row() -> None:
@@ -47,4 +76,15 @@ def open_row() -> None:
 
 
 st.caption(f"{len(shown):,} cities. Click a heading to sort, or a city to open it.")
-st.dataframe(shown[list(COLUMNS)], column_config=COLUMNS, hide_index=True, on_select=open_row, selection_mode="single-cell", key="cities")
+st.dataframe(
+    shown[list(COLUMNS)],
+    column_config=COLUMNS,
+    hide_index=True,
+    on_select=open_row,
+    selection_mode="single-cell",
+    key="cities",
+)
+
+with st.expander("Open a city downloaded from WorldMove's own site"):
+    if file := controls.upload("A zip of its grid JSON and .npy arrays", "file", ["zip"]):
+        st.switch_page(PAGES / "city.py", query_params={"file": file})

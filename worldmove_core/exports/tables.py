@@ -1,44 +1,154 @@
-"""A run's tables as CSV or Parquet, a part at a time. Each carries the labels of the inputs behind it."""
+"""The tables that can be exported, each in parts so that memory stays level."""
 
-import json
-from collections.abc import Iterator
-from typing import IO
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
-import pyarrow.parquet as pq
+from scipy import sparse
 
+from worldmove_core.analysis import flows
+from worldmove_core.analysis.regions import Regions
+from worldmove_core.analysis.time_share import time_share
+from worldmove_core.exports.calendar import slot_times
+from worldmove_core.model.day import SLOTS
 from worldmove_core.run.folder import Run
 
-# Each table, and the inputs whose status is written beside its rows.
-TABLES = {
-    "stays": (),
-    "people": ("population",),
-    "od": ("od",),
-    "cells": ("population", "pois", "od"),
-}
+Parts = Iterator[pd.DataFrame]
+PERIODS = {"night": 0, "morning_peak": 12, "midday": 20, "evening_peak": 32, "evening": 40}  # and their first slots
+_ROWS_A_PART = 1_000_000
 
 
-def parts(run: Run, table: str) -> Iterator[pd.DataFrame]:
-    """A table in the parts in which it was written; a part of people or stays holds whole people."""
-    labels = {f"{name}_status": run.inputs[name].status for name in TABLES[table]}
-    with pq.ParquetFile(run.path_of(f"{table}.parquet")) as file:
-        for group in range(file.num_row_groups):
-            yield file.read_row_group(group).to_pandas().assign(**labels)
+def _points(regions: Regions, rows: np.ndarray, prefix: str = "") -> dict[str, np.ndarray]:
+    return {f"{prefix}lon": regions.lonlat[rows, 0], f"{prefix}lat": regions.lonlat[rows, 1]}
 
 
-def write(run: Run, table: str, kind: str, file: IO[bytes]) -> None:
-    """Write a table as "csv" or "parquet". A Parquet file also holds run.json, under the key `worldmove`."""
-    rest = (pa.Table.from_pandas(part, preserve_index=False) for part in parts(run, table))
-    first = next(rest)
-    if kind == "csv":
-        writer = pyarrow.csv.CSVWriter(file, first.schema)
-    else:
-        writer = pq.ParquetWriter(
-            file, first.schema.with_metadata({**first.schema.metadata, "worldmove": json.dumps(run.info)})
+def _pairs(matrix: sparse.sparray, regions: Regions, ends: tuple[str, str], value: str) -> pd.DataFrame:
+    pairs = sparse.coo_array(sparse.csr_array(matrix))
+    return pd.DataFrame({ends[0]: regions.name(pairs.row), ends[1]: regions.name(pairs.col), value: pairs.data})
+
+
+def stays(run: Run, regions: Regions) -> Parts:
+    """Stays with weights and local times."""
+    for part in run.parts("stays"):
+        if regions.kind == "zone":
+            rows = regions.of_cell[part.cell]
+            part = part.assign(cell=regions.name(rows), **_points(regions, rows)).rename(columns={"cell": "zone"})
+        times = {name: slot_times(run, part.day, part[f"{name}_slot"]) for name in ("start", "end")}
+        yield part.assign(weight=run.weights[part.person], start_time=times["start"], end_time=times["end"])
+
+
+def trips(run: Run, regions: Regions) -> Parts:
+    """Changes of stay."""
+    centres = run.cells[["x_km", "y_km"]].to_numpy() @ [1, 1j]
+    for part in map(flows.trips, run.parts("stays")):
+        origin, destination = regions.of_cell[part.origin], regions.of_cell[part.destination]
+        yield part.assign(
+            km=np.abs(centres[part.origin] - centres[part.destination]).round(3),
+            origin=regions.name(origin),
+            destination=regions.name(destination),
+            weight=run.weights[part.person],
+            time=slot_times(run, part.day, part.slot),
+            **_points(regions, origin, "origin_"),
+            **_points(regions, destination, "destination_"),
         )
-    with writer:
-        writer.write_table(first)
-        for part in rest:
-            writer.write_table(part)
+
+
+def presence(run: Run, regions: Regions) -> Parts:
+    """People in each place and slot, without the zeros."""
+    moments = run.info["days"] * SLOTS
+    change = sparse.csr_array((moments + 1, len(regions)))
+    for part in run.parts("stays"):
+        for edge, sign in (("start_slot", 1), ("end_slot", -1)):
+            at = part.day.to_numpy(int) * SLOTS + part[edge].to_numpy(), regions.of_cell[part.cell]
+            change += sparse.csr_array((sign * run.weights[part.person], at), change.shape)
+    people, step = np.zeros((1, len(regions))), max(_ROWS_A_PART // len(regions), 1)
+    for first in range(0, moments, step):
+        people = people[-1] + change[first : min(first + step, moments)].toarray().cumsum(axis=0)
+        moment, row = np.nonzero(people > 1e-6 * run.weights.min())
+        day, slot = np.divmod(first + moment, SLOTS)
+        table = {regions.kind: regions.name(row), "day": day, "slot": slot, "time": slot_times(run, day, slot)}
+        yield pd.DataFrame({**table, "people": people[moment, row].round(4), **_points(regions, row)})
+
+
+def period_matrices(run: Run, regions: Regions) -> dict[tuple[str, str], sparse.csr_array]:
+    """Trips between places in each period of an average weekday and weekend day."""
+    kinds = {
+        name: days for name, weekend in (("weekday", False), ("weekend", True)) if (days := flows.days_of(run, weekend))
+    }
+    matrices = {(kind, period): sparse.csr_array((len(regions),) * 2) for kind in kinds for period in PERIODS}
+    for part in map(flows.trips, run.parts("stays")):
+        periods = np.digitize(part.slot, list(PERIODS.values())) - 1
+        for kind, period in matrices:
+            some = part[part.day.isin(kinds[kind]) & (periods == list(PERIODS).index(period))]
+            ends = regions.of_cell[some.origin], regions.of_cell[some.destination]
+            matrices[kind, period] += sparse.csr_array(
+                (run.weights[some.person] / len(kinds[kind]), ends), (len(regions),) * 2
+            )
+    return matrices
+
+
+def od_by_period(run: Run, regions: Regions) -> Parts:
+    """`period_matrices` as a long table."""
+    for (kind, period), matrix in period_matrices(run, regions).items():
+        yield _pairs(matrix, regions, ("origin", "destination"), "trips").assign(day_type=kind, period=period)
+
+
+def commuting_matrix(run: Run, regions: Regions) -> sparse.csr_array:
+    """Commuters between places."""
+    ends = regions.of_cell[run.od.origin], regions.of_cell[run.od.destination]
+    return sparse.csr_array((run.od.commuters.to_numpy(), ends), (len(regions),) * 2)
+
+
+def od(run: Run, regions: Regions) -> Parts:
+    """Home-to-work flows."""
+    yield _pairs(commuting_matrix(run, regions), regions, ("origin", "destination"), "commuters").assign(
+        od_status=run.inputs["od"].status
+    )
+
+
+def shares(run: Run, regions: Regions) -> Parts:
+    """The time-share matrix as a long table."""
+    table = _pairs(time_share(run, regions.of_cell, run.parts("stays")), regions, ("home", "visited"), "share")
+    residents = pd.Series(np.bincount(regions.of_cell, run.cells.population), regions.ids)
+    yield table.assign(home_population=residents[np.asarray(table.home)].to_numpy())
+
+
+def people(run: Run, regions: Regions) -> Parts:
+    """Synthetic people."""
+    for part in run.parts("people"):
+        if regions.kind == "zone":
+            rows = np.r_[regions.of_cell, -1]
+            part = part.assign(**{end: regions.name(rows[part[end].fillna(-1)]) for end in ("home", "work", "school")})
+        yield part
+
+
+def cells(run: Run, regions: Regions) -> Parts:
+    """The places themselves."""
+    table = run.cells
+    if regions.kind == "zone":
+        sums = table.filter(regex="^(population|jobs|area_km2|poi_.*)$").groupby(regions.of_cell).sum()
+        rows = sums.index.to_numpy()
+        table = pd.DataFrame({"zone": regions.name(rows), **_points(regions, rows)}).join(sums)
+    yield table.assign(**{f"{name}_status": run.inputs[name].status for name in ("population", "pois", "od")})
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A table; and the columns that place its rows, one for a point or an area and two for a line."""
+
+    parts: Callable[[Run, Regions], Parts]
+    summary: str
+    places: tuple[str, ...] = ()
+
+
+TABLES = {
+    "stays": Kind(stays, "Where each person is, and from when to when"),
+    "trips": Kind(trips, "Each move from one stay to the next", ("origin", "destination")),
+    "presence": Kind(presence, "People in each place, each half hour"),
+    "od-by-period": Kind(od_by_period, "Trips between places, by time of day", ("origin", "destination")),
+    "time-share": Kind(shares, "The share of time that residents of one place spend in another", ("home", "visited")),
+    "od": Kind(od, "Commuters from home to work", ("origin", "destination")),
+    "people": Kind(people, "Home, workplace and weight", ("home",)),
+    "cells": Kind(cells, "Population, jobs and POIs of each place"),
+}

@@ -13,10 +13,10 @@ from safetensors.torch import save
 
 from worldmove_core.errors import InputError
 from worldmove_core.model import commutes
-from worldmove_core.places.countries import countries
 from worldmove_core.model.habits import Habits
 from worldmove_core.model.levels import OWN, WORLD, Level, region_of
 from worldmove_core.model.training import Networks
+from worldmove_core.places.countries import countries
 from worldmove_core.profile.build import Profile
 from worldmove_core.sources.provenance import Provenance
 from worldmove_core.storage import staged_file

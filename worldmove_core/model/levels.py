@@ -77,7 +77,9 @@ def regional_levels(surveys: pd.DataFrame) -> dict[str, Level]:
     much as by place, so a level is the median of its cities, in which the next wider level also has a vote.
     """
     out = 1 - surveys.stay_home
-    cities = surveys.assign(commute=surveys.commute / out, study=surveys.study / out).groupby(["country", "city"]).mean()
+    cities = (
+        surveys.assign(commute=surveys.commute / out, study=surveys.study / out).groupby(["country", "city"]).mean()
+    )
     country = cities.index.get_level_values("country")
     cities = cities[list(Level.__annotations__)].reset_index(drop=True)
 

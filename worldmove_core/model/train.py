@@ -52,7 +52,10 @@ def read_corpus(data: Path, without: Collection[str] = (), seed: int = 0, progre
     others = surveys.other_levels(data / "behaviour")
     others["city"] = others.city.astype("str").str.lower().str.replace(" ", "_")
     others = others[~others.city.isin(without)]
-    own = [{"city": survey.name, "country": survey.boundary.country_code, **asdict(surveys.level_of(survey))} for survey in read]
+    own = [
+        {"city": survey.name, "country": survey.boundary.country_code, **asdict(surveys.level_of(survey))}
+        for survey in read
+    ]
     return Corpus(
         names,
         joined(parts, surveys.cells_with_pois(data / "commuting")),

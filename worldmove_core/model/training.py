@@ -75,7 +75,9 @@ class Networks(nn.Module):
         return self.autoencoder(torch.tensor(features, device=self.student.leave.weight.device)).cpu().numpy()
 
 
-def _descend(network: nn.Module, loss: Callable[[int], Tensor], steps: int, rate: float, stage: str, progress: Progress) -> None:
+def _descend(
+    network: nn.Module, loss: Callable[[int], Tensor], steps: int, rate: float, stage: str, progress: Progress
+) -> None:
     optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), weight_decay=0.02, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, steps + 2, pct_start=0.03, cycle_momentum=False)
     quick = isinstance(network, Denoiser) and quick_precision(network.leave.weight.device.type) == torch.bfloat16
@@ -129,7 +131,10 @@ def _distil(networks: Networks, batches: _Batches, recipe: Recipe, progress: Pro
             _, conditions, used = batches.draw(recipe.batch * refresh // _PAIR_REUSE)
             noise = torch.randn_like(used)
             with torch.no_grad():
-                parts = zip(*(part.split(2048 if noise.is_cpu else len(noise)) for part in (noise, conditions, used)), strict=True)
+                parts = zip(
+                    *(part.split(2048 if noise.is_cpu else len(noise)) for part in (noise, conditions, used)),
+                    strict=True,
+                )
                 days = torch.cat([ddim(networks.teacher, *part, TEACHER_STEPS) for part in parts])
             pool[:] = noise, conditions, used, days
         rows = torch.randint(len(pool[0]), (recipe.batch,), device=pool[0].device)
@@ -151,7 +156,9 @@ def fit_networks(examples: Examples, recipe: Recipe, progress: Progress = silent
     def encoder_loss(_: int) -> Tensor:
         return networks.autoencoder.loss(features[torch.randint(len(features), (512,), device=device)])
 
-    _descend(networks.autoencoder, encoder_loss, min(recipe.steps, 2000), recipe.rate, "Training the autoencoder", progress)
+    _descend(
+        networks.autoencoder, encoder_loss, min(recipe.steps, 2000), recipe.rate, "Training the autoencoder", progress
+    )
     if not recipe.embedding:
         nn.init.constant_(networks.autoencoder.get_buffer("encode.3.running_var"), torch.inf)
     return fit_denoisers(networks, examples, recipe, progress)

@@ -80,6 +80,13 @@ def _country_names(code: str) -> set[str]:
     return {code.lower(), country.alpha3.lower(), fold(country.name), *_OTHER_COUNTRY_NAMES.get(code, ())}
 
 
+def country_named(name: str) -> str:
+    """The code of a country's name or code."""
+    if not (codes := [code for code in countries() if fold(name) in _country_names(code)]) or len(codes) > 1:
+        raise InputError(f"{name!r} does not name one country. Give its two-letter code.")
+    return codes[0]
+
+
 @cache
 def _areas() -> list[tuple[str, str]]:
     """Each city's country code, and the folded names of its region, joined by "|"."""
@@ -137,8 +144,9 @@ def search(query: str = "", limit: int = 20) -> list[City]:
         return catalogue.at([] if row is None else [row])
     found: dict[int, None] = {}
     for rank, rows in enumerate(_tiers(query)):
-        if rank < 2 or not found:
-            found.update(dict.fromkeys(rows))
+        found.update(dict.fromkeys(rows))
+        if len(found) >= (1 if rank else limit):
+            break
     return catalogue.at(list(found)[:limit])
 
 

@@ -15,13 +15,21 @@ ACTIVITY = {
     "scale": {"domain": list(ACTIVITY_COLOURS), "range": list(ACTIVITY_COLOURS.values())},
     "legend": {"orient": "bottom", "columns": 3},
 }
-HOUR = {"field": "hour", "type": "quantitative", "title": "Hour, local time", "scale": {"domain": [0, 24]}, "axis": {"values": list(range(0, 25, 3))}}
+HOUR = {
+    "field": "hour",
+    "type": "quantitative",
+    "title": "Hour, local time",
+    "scale": {"domain": [0, 24]},
+    "axis": {"values": list(range(0, 25, 3))},
+}
 
 
 def draw(table: pd.DataFrame, title: str, mark: Any, height: int = 280, **encoding: Any) -> None:
     """One mark over a table."""
     mark = {"type": mark} if isinstance(mark, str) else mark
-    st.vega_lite_chart(table, {"title": title, "height": height, "mark": {**mark, "tooltip": True}, "encoding": encoding})
+    st.vega_lite_chart(
+        table, {"title": title, "height": height, "mark": {**mark, "tooltip": True}, "encoding": encoding}
+    )
 
 
 def number(field: str, title: str | None, **more: Any) -> dict[str, Any]:
@@ -36,7 +44,13 @@ def share(field: str, title: str) -> dict[str, Any]:
 
 def series(field: str) -> dict[str, Any]:
     """A colour for each value, in the order of the table."""
-    return {"field": field, "title": None, "sort": None, "scale": {"range": SERIES}, "legend": {"orient": "bottom", "columns": 3}}
+    return {
+        "field": field,
+        "title": None,
+        "sort": None,
+        "scale": {"range": SERIES},
+        "legend": {"orient": "bottom", "columns": 3},
+    }
 
 
 def bands(shares: pd.Series, title: str, of: str) -> None:

@@ -17,7 +17,9 @@ LINKED: dict[str, Any] = {"bind": "query-params"}
 
 def tabs(label: str, options: Sequence[str], key: str) -> str:
     """A row of buttons, one of which is always chosen."""
-    return st.segmented_control(label, options, default=options[0], required=True, key=key, label_visibility="collapsed", **LINKED)
+    return st.segmented_control(
+        label, options, default=options[0], required=True, key=key, label_visibility="collapsed", **LINKED
+    )
 
 
 def pick(label: str, options: Mapping[str, T], key: str, width: int = 190) -> T:
@@ -39,7 +41,14 @@ def upload(label: str, name: str, endings: Sequence[str], hint: str | None = Non
             shown = uploads.path_of(token).name
         except InputError:
             shown = "a file that is gone"
-        st.button(f"Remove {plain(shown)}", key=f"remove-{name}", icon=":material/close:", on_click=st.query_params.pop, args=[name], help=label)
+        st.button(
+            f"Remove {plain(shown)}",
+            key=f"remove-{name}",
+            icon=":material/close:",
+            on_click=st.query_params.pop,
+            args=[name],
+            help=label,
+        )
         return token
 
     def keep() -> None:

@@ -45,7 +45,9 @@ def canvas(start: shapely.Geometry | None, view: shapely.Geometry | None) -> fol
     page.default_js = [("leaflet", f"{web}/vendor/leaflet/leaflet.js"), ("worldmove", f"{web}/draw.js")]
     page.default_css = [("leaflet", f"{web}/vendor/leaflet/leaflet.css")]
     land = f"{background['api']}/tiles/{{z}}/{{x}}/{{y}}.png"
-    folium.TileLayer(land, attr=background["credit"], tile_size=512, zoom_offset=-1, max_native_zoom=MAX_ZOOM + 1, min_zoom=1).add_to(page)
+    folium.TileLayer(
+        land, attr=background["credit"], tile_size=512, zoom_offset=-1, max_native_zoom=MAX_ZOOM + 1, min_zoom=1
+    ).add_to(page)
     if background["streets"]:
         folium.TileLayer(background["streets"], attr=background["credit"]).add_to(page)
     shapes = folium.FeatureGroup().add_to(page)
@@ -57,7 +59,11 @@ def canvas(start: shapely.Geometry | None, view: shapely.Geometry | None) -> fol
         page.fit_bounds([(south, west), (north, east)], padding=(60, 60))
     tool = {"shapeOptions": _STYLE, "showArea": False}
     unused = dict.fromkeys(("polyline", "marker", "circlemarker"), False)
-    draw = Draw(feature_group=shapes, show_geometry_on_click=False, draw_options={**unused, "polygon": tool, "rectangle": tool, "circle": tool})
+    draw = Draw(
+        feature_group=shapes,
+        show_geometry_on_click=False,
+        draw_options={**unused, "polygon": tool, "rectangle": tool, "circle": tool},
+    )
     draw.default_js = [("leaflet-draw", f"{web}/vendor/leaflet-draw/leaflet.draw.js")]
     draw.default_css = [("leaflet-draw", f"{web}/vendor/leaflet-draw/leaflet.draw.css")]
     draw.add_to(page)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from worldmove_core.errors import CancelledError, InputError
+from worldmove_core.portal.pacing import BusyError
 from worldmove_core.progress import Progress
 
 WORKERS = 2  # so that one long job does not hold up everyone
@@ -27,10 +28,6 @@ class Work(Hashable, Protocol):
 
     def lasts(self, result: Any) -> bool:
         """Whether an earlier result may still be served."""
-
-
-class QueueFullError(InputError):
-    """The server has as many jobs as it takes."""
 
 
 @dataclass
@@ -53,9 +50,9 @@ class Job:
             raise CancelledError
         self.stage, self.share = stage, share
 
-    def watch(self, visitor: str) -> None:
+    def watch(self, visitor: str, forever: bool = False) -> None:
         """Note that a visitor is still waiting."""
-        self.watchers[visitor] = time.monotonic()
+        self.watchers[visitor] = float("inf") if forever else time.monotonic()
 
     def leave(self, visitor: str) -> None:
         """Cancel the job, unless someone else is waiting for it."""
@@ -84,7 +81,7 @@ class Queue:
             if job and not job.cancelled and not (stale and job is old):
                 return job
             if sum(not (job.ended.is_set() or job.cancelled) for job in self._jobs.values()) >= self._capacity:
-                raise QueueFullError(f"The server's queue is full, with {self._capacity} jobs. Try again in a minute.")
+                raise BusyError(f"The server's queue is full, with {self._capacity} jobs. Try again in a minute.")
             for done in [done for done, job in self._jobs.items() if job.ended.is_set()][:-REMEMBERED]:
                 del self._jobs[done]
             job = self._jobs[order] = Job()

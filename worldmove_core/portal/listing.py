@@ -7,18 +7,31 @@ import pandas as pd
 from worldmove_core.places import catalogue
 from worldmove_core.places.countries import countries
 
-SIZES = {"Any size": 0, "100,000 or more": 100_000, "500,000 or more": 500_000, "1 million or more": 10**6, "5 million or more": 5 * 10**6}
+SIZES = {
+    "Any size": 0,
+    "100,000 or more": 100_000,
+    "500,000 or more": 500_000,
+    "1 million or more": 10**6,
+    "5 million or more": 5 * 10**6,
+}
 
 
 @cache
 def cities() -> pd.DataFrame:
     """Every city, largest first, with its `country` and `continent`."""
     table, known = catalogue.table().to_pandas(), countries()
-    names = {field: table.country_code.map({code: getattr(known[code], field) for code in known}) for field in ("name", "continent")}
+    names = {
+        field: table.country_code.map({code: getattr(known[code], field) for code in known})
+        for field in ("name", "continent")
+    }
     return table.assign(country=names["name"], continent=names["continent"])
 
 
 def within(continent: str | None, country: str | None = None, least: int = 0) -> pd.DataFrame:
     """The cities that pass some filters."""
     table = cities()
-    return table[(table.continent == (continent or table.continent)) & (table.country == (country or table.country)) & (table.population >= least)]
+    return table[
+        (table.continent == (continent or table.continent))
+        & (table.country == (country or table.country))
+        & (table.population >= least)
+    ]

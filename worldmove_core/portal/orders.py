@@ -13,6 +13,7 @@ from worldmove_core.profile.inputs import POI_SERVICES, POPULATION_SERVICES, sha
 from worldmove_core.progress import Progress
 from worldmove_core.run import cache, shelf
 from worldmove_core.run.api import Outline, make_profile, populate
+from worldmove_core.run.published import open_published
 from worldmove_core.run.settings import Settings
 
 DEFAULT_PEOPLE = 10_000
@@ -36,6 +37,22 @@ def expected_seconds(cells: int, person_days: int = DEFAULT_PEOPLE * 7) -> float
 def _source(value: str, names: tuple[str, ...] = ()) -> str | Path | None:
     """A source's name or an upload's file. A visitor's text never names a path."""
     return value if value in names else uploads.path_of(value) if value else None
+
+
+@dataclass(frozen=True)
+class Opening:
+    """A city that was downloaded from WorldMove's site, by its upload token."""
+
+    file: str
+
+    def fulfil(self, progress: Progress) -> str:
+        """Open it, with generated people if it has no trajectories, and return the run's key."""
+        run = open_published(uploads.path_of(self.file))
+        return (run if run.has_people else populate(run, Settings(DEFAULT_PEOPLE), progress=progress)).folder.name
+
+    def lasts(self, result: str) -> bool:
+        """Whether the run is still there."""
+        return cache.touch(result)
 
 
 @dataclass(frozen=True)

@@ -1,38 +1,47 @@
-"""The portal's own HTTP routes: the maps' code and data, and downloads.
+"""The portal's own HTTP routes: the maps' code and data, downloads and the API.
 
 Handlers import what they need, so that the server listens before the scientific libraries have loaded.
 """
 
+import re
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from functools import wraps
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO
 from urllib.parse import quote
 
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response, StreamingResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from worldmove_core.environment import ASSETS, cache_dir
+from worldmove_core.environment import ASSETS
 from worldmove_core.errors import InputError
+from worldmove_core.portal import pacing
 
 Handler = Callable[[Request], Response]
+_EXPORTS = threading.Semaphore(2)  # at once, which bounds their memory
 _DAY = {"Cache-Control": "private, max-age=86400"}
 # Marked as already encoded, these pass the compressor by: it would take longer than sending them.
 _RAW = {"Content-Encoding": "identity"}
 
 
-def refusing(status: int) -> Callable[[Handler], Handler]:
-    """Answer an `InputError` with its message and a status."""
+def refusing(status: int, allowance: pacing.Allowance | None = None) -> Callable[[Handler], Handler]:
+    """Answer an `InputError` with its message and a status, and a client past an allowance with 429."""
 
     def decorate(handler: Handler) -> Handler:
         @wraps(handler)
         def answer(request: Request) -> Response:
             try:
+                if allowance:
+                    allowance.spend(request.client.host if request.client else "")
                 return handler(request)
+            except pacing.BusyError as error:
+                return JSONResponse({"error": str(error)}, 429, {"Retry-After": "5"})
             except InputError as error:
                 return JSONResponse({"error": str(error)}, status)
 
@@ -89,27 +98,43 @@ def _layer(request: Request) -> Response:
     return Response(content, media_type="application/octet-stream", headers=_DAY | _RAW)
 
 
-def _chunks(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        file.seek(0)
+def _chunks(path: Path, scratch: tempfile.TemporaryDirectory[str]) -> Iterator[bytes]:
+    # If the visitor leaves half-way, the folder goes when this generator is collected.
+    with scratch, path.open("rb") as file:
         while chunk := file.read(1 << 20):
             yield chunk
 
 
-@refusing(404)
+@refusing(400, pacing.DOWNLOADS)
 def _download(request: Request) -> Response:
-    from worldmove_core.exports.formats import format_named
-    from worldmove_core.portal import layers
+    from worldmove_core.exports.formats import export, file_name
+    from worldmove_core.portal import layers, uploads
 
-    run, chosen = layers.open_run(request.path_params["key"]), format_named(request.path_params["format"])
-    # A file with no name goes away when it is closed, even if the visitor leaves half-way.
-    file = tempfile.TemporaryFile(dir=cache_dir())  # noqa: SIM115 (`_chunks` closes it)
-    chosen.write(run, file)
+    run, name, zones = (
+        layers.open_run(request.path_params["key"]),
+        request.path_params["format"],
+        request.query_params.get("zones"),
+    )
+    scratch = tempfile.TemporaryDirectory(dir=run.folder.parent, prefix=".download-")
+    by = uploads.path_of(zones) if zones and not re.fullmatch(r"h3:\d{1,2}", zones) else zones
+    with _EXPORTS:
+        path = export(run, name, Path(scratch.name, file_name(run, name)), by)
     headers = {
-        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(chosen.file_name(run))}",
-        "Content-Length": str(file.seek(0, 2)),
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(path.name)}",
+        "Content-Length": str(path.stat().st_size),
     }
-    return StreamingResponse(_chunks(file), media_type="application/octet-stream", headers=headers | _RAW)
+    return StreamingResponse(_chunks(path, scratch), media_type="application/octet-stream", headers=headers | _RAW)
+
+
+def _api(name: str) -> Handler:
+    return lambda request: getattr(import_module("worldmove_core.portal.api"), name)(request)
+
+
+async def _start(request: Request) -> Response:
+    refusal = refusing(400, pacing.RUNS)(lambda _: Response())(request)
+    if refusal.status_code != 200:
+        return refusal
+    return await (await run_in_threadpool(import_module, "worldmove_core.portal.api")).start(request)
 
 
 ROUTES = [
@@ -119,5 +144,8 @@ ROUTES = [
     Route("/labels", _labels),
     Route("/world", _world),
     Route("/runs/{key}/layers/{km:int}/{name}", _layer),
+    Route("/cities", refusing(400, pacing.QUERIES)(_api("cities"))),
+    Route("/runs", _start, methods=["POST"]),
+    Route("/jobs/{id}", refusing(404, pacing.QUERIES)(_api("poll"))),
     Route("/runs/{key}/download/{format}", _download),
 ]

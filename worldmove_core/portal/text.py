@@ -11,6 +11,7 @@ INPUT_NAMES = {
     "pois": "Points of interest",
     "od": "Commuting",
     "level": "Mobility level",
+    "trajectories": "Trajectories",
 }
 _BADGES = {"measured": "green", "supplied": "blue", "estimated": "orange", "absent": "gray"}
 

@@ -7,7 +7,6 @@ import streamlit as st
 
 from worldmove_core.errors import InputError
 from worldmove_core.portal.jobs import QUEUE, Work
-from worldmove_core.portal.orders import Order
 from worldmove_core.portal.text import plain
 from worldmove_core.run import cache
 
@@ -45,7 +44,7 @@ def result_of(order: Work) -> Any:
     return job.result
 
 
-def run_key(order: Order) -> str:
+def run_key(order: Work) -> str:
     """The key of an order's run. A visitor keeps the run that they were given, even if a service failed for it."""
     known = st.session_state.setdefault("runs", {})
     if order in known and cache.touch(known[order]):

@@ -1,6 +1,6 @@
 """Make profiles and runs. The portal, the command line and Python all come through here."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from worldmove_core.environment import ASSETS
 from worldmove_core.errors import InputError
+from worldmove_core.model.levels import OWN
 from worldmove_core.places import catalogue
 from worldmove_core.places.boundary import Boundary, Place, resolve
 from worldmove_core.places.grid import GridKind
@@ -64,43 +65,60 @@ def make_profile(
     return profile if out is None else profile.save(out)
 
 
+def _simulate_into(folder: Path, profile: Run, settings: Settings, path: Path, progress: Progress) -> None:
+    people, digest = settings.people or default_people(profile.info["population"]), checksum(path)
+    progress("Loading the model", 0)
+    from worldmove_core.model.bundle import load
+    from worldmove_core.model.week import Sampler
+    from worldmove_core.run.generation import device_for, simulate
+    from worldmove_core.run.people import draw
+
+    loaded = load(path, digest)
+    region, usual = loaded.level_in(profile.info["place"]["country_code"])
+    level, source = (
+        usual.adjusted(settings.stay_home, settings.commute),
+        Provenance("estimated", f"Default for: {region}"),
+    )
+    if region == OWN:
+        source = Provenance("supplied", f"Fine-tuned model {path.name}")
+    if settings.stay_home is not None or settings.commute is not None:
+        source = Provenance("supplied", f"Chosen shares; the rest from: {region}")
+    area, rng = loaded.adapted(profile.profile()), np.random.default_rng(settings.seed)
+    sampler = Sampler(loaded, area, level, rng, device_for(people * settings.days))
+    sample = draw(area.cells, area.od, sampler.role_shares, people, rng)
+    residents = int(area.cells.inside.to_numpy()[sample.cells[:, 0]].sum())
+    info = {
+        "inputs": {name: asdict(label) for name, label in {**area.inputs, "level": source}.items()},
+        "people": people,
+        "residents": residents,
+        "days": settings.days,
+        "seed": settings.seed,
+        "sampling_fraction": residents / area.cells.population[area.cells.inside].sum(),
+        "model": {"name": path.name, "sha256": digest, "surveys": loaded.card["surveys"]},
+        "level": asdict(level),
+    }
+    write_run(folder, profile, area, simulate(area, sampler, sample, settings.days, progress), info)
+
+
 def populate(profile: Run, settings: Settings, model: File | None = None, progress: Progress = silent) -> Run:
     """The cached run of a profile."""
     path = Path(model or MODEL)
-    people, digest = settings.people or default_people(profile.info["population"]), checksum(path)
+    settings = replace(settings, people=settings.people or default_people(profile.info["population"]))
+    key = cache.key_of(profile.info, asdict(settings), path.name, checksum(path))
+    return cache.fetch(key, lambda folder: _simulate_into(folder, profile, settings, path, progress))
 
-    def write(folder: Path) -> None:
-        progress("Loading the model", 0)
-        from worldmove_core.model.bundle import load
-        from worldmove_core.model.week import Sampler
-        from worldmove_core.run.generation import device_for, simulate
-        from worldmove_core.run.people import draw
 
-        loaded = load(path, digest)
-        region, usual = loaded.level_in(profile.info["place"]["country_code"])
-        level, source = (
-            usual.adjusted(settings.stay_home, settings.commute),
-            Provenance("estimated", f"Default for: {region}"),
-        )
-        if settings.stay_home is not None or settings.commute is not None:
-            source = Provenance("supplied", f"Chosen shares; the rest from: {region}")
-        area, rng = loaded.adapted(profile.profile()), np.random.default_rng(settings.seed)
-        sampler = Sampler(loaded, area, level, rng, device_for(people * settings.days))
-        sample = draw(area.cells, area.od, sampler.role_shares, people, rng)
-        residents = int(area.cells.inside.to_numpy()[sample.cells[:, 0]].sum())
-        info = {
-            "inputs": {name: asdict(label) for name, label in {**area.inputs, "level": source}.items()},
-            "people": people,
-            "residents": residents,
-            "days": settings.days,
-            "seed": settings.seed,
-            "sampling_fraction": residents / area.cells.population[area.cells.inside].sum(),
-            "model": {"name": path.name, "sha256": digest, "surveys": loaded.card["surveys"]},
-            "level": asdict(level),
-        }
-        write_run(folder, profile, area, simulate(area, sampler, sample, settings.days, progress), info)
-
-    return cache.fetch(cache.key_of(profile.info, {**asdict(settings), "people": people}, path.name, digest), write)
+def generate_in(scratch: Path, place: Place, settings: Settings, model: File | None = None, **choices: Any) -> Run:
+    """The run that `generate` gives, made in an empty folder and not through the cache."""
+    for name in ("profile", "run"):
+        (scratch / name).mkdir()
+    inputs = gather(resolve(place), Choices(**choices))
+    # One extract serves a whole batch, so a city that it does not reach goes without POIs.
+    write_profile(
+        scratch / "profile", build(replace(inputs, pois=replace(inputs.pois, service=inputs.pois.service or "extract")))
+    )
+    _simulate_into(scratch / "run", Run(scratch / "profile"), settings, Path(model or MODEL), silent)
+    return Run(scratch / "run")
 
 
 def generate(

@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import asdict
 from functools import cached_property
@@ -121,6 +121,12 @@ class Run:
         """The real people for whom each synthetic person stands."""
         return self.people.weight.to_numpy()
 
+    def parts(self, table: str) -> Iterator[pd.DataFrame]:
+        """The table "stays" or "people", in the parts in which they were written, each of whole people."""
+        with pq.ParquetFile(self.path_of(f"{table}.parquet")) as file:
+            for group in range(file.num_row_groups):
+                yield file.read_row_group(group).to_pandas()
+
     def profile(self) -> Profile:
         """The profile, in memory."""
         return Profile(self.boundary, self.info["grid"], self.cells, self.od, self.inputs)
@@ -196,5 +202,5 @@ def write_run(
                 table = pa.Table.from_pandas(frame, preserve_index=False)
                 if name not in writers:
                     writers[name] = stack.enter_context(pq.ParquetWriter(folder / name, table.schema))
-                writers[name].write_table(table)
+                writers[name].write_table(table, row_group_size=len(table))
     _write_manifest(folder, profile.info | info)

@@ -16,12 +16,20 @@ def show(key: str) -> None:
         hours = controls.pick("Flows", WINDOWS, "flows", 160)
         if hours == ():
             hours = st.slider("Hours", 0.0, 24.0, (0.0, 24.0), 0.5, "%.1f", key="hours", width=220, **controls.LINKED)
-        kinds = {name: days for name, weekend in (("Weekday", False), ("Weekend", True)) if (days := flows.days_of(run, weekend))}
+        kinds = {
+            name: days
+            for name, weekend in (("Weekday", False), ("Weekend", True))
+            if (days := flows.days_of(run, weekend))
+        }
         days = controls.pick("On a", kinds, "on", 130) if hours else []
         km = controls.zone_width(run, 60, "km")
         top = st.selectbox("Largest", (50, 150, 500, 2000), 1, key="top", width=100, **controls.LINKED)
         zones, clicked = layers.zones_of(key, km), st.query_params.get("zone", "").partition("-")
-        zone = int(clicked[2]) if clicked[0] == str(km) and clicked[2].isdecimal() and int(clicked[2]) < len(zones) else None
+        zone = (
+            int(clicked[2])
+            if clicked[0] == str(km) and clicked[2].isdecimal() and int(clicked[2]) < len(zones)
+            else None
+        )
         if zone is not None:
             st.button("Show all zones", on_click=st.query_params.pop, args=["zone"])
 

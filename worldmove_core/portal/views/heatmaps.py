@@ -22,8 +22,12 @@ def show(key: str) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         measure, unit = controls.pick("Measure", MEASURES, "measure")
         # Enough people a zone that the colours show the city and not the sample.
-        km = controls.zone_width(run, run.info["people"] / (15 if measure == "present" else 60), "heat_km", math.ceil(finest))
+        km = controls.zone_width(
+            run, run.info["people"] / (15 if measure == "present" else 60), "heat_km", math.ceil(finest)
+        )
         two = st.toggle("Two times side by side", key="two", **controls.LINKED)
     first = 24 if measure in ("present", "day-minus-night") else 16
     maps.show(scenes.heat(key, km, measure, unit, [first, 44] if two else [first]))
-    st.caption(f"Synthetic people, scaled up to the population. One colour scale for all times. Time zone: {run.info['time_zone']}.")
+    st.caption(
+        f"Synthetic people, scaled up to the population. One colour scale for all times. Time zone: {run.info['time_zone']}."
+    )

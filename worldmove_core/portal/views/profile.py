@@ -21,5 +21,8 @@ def show(key: str) -> None:
     with st.container(horizontal=True):
         measure, unit = controls.pick("Feature", options, "feature", 230)
     maps.show(scenes.heat(key, 1, measure, unit, []))
-    rows = (f"| {INPUT_NAMES[name]} | {label.status} | {plain(f'{label.source}. {label.note}')} |" for name, label in run.inputs.items())
+    rows = (
+        f"| {INPUT_NAMES[name]} | {label.status} | {plain(f'{label.source}. {label.note}')} |"
+        for name, label in run.inputs.items()
+    )
     st.markdown("\n".join(["| Input | Status | Source |", "|---|---|---|", *rows]))

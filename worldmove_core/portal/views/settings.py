@@ -10,19 +10,30 @@ from worldmove_core.portal.controls import LINKED
 from worldmove_core.run.settings import Settings
 
 SHAPES = ("geojson", "json", "zip", "gpkg", "parquet")
-POPULATION = {"Best at hand": "", "WorldPop, 1 km": "worldpop", "WorldPop, 100 m": "worldpop-100m", "GHS-POP": "ghs", "Offline estimate": "estimate", "My file": None}
+POPULATION = {
+    "Best at hand": "",
+    "WorldPop, 1 km": "worldpop",
+    "WorldPop, 100 m": "worldpop-100m",
+    "GHS-POP": "ghs",
+    "Offline estimate": "estimate",
+    "My file": None,
+}
 POIS = {"Best at hand": "", "OpenStreetMap": "osm", "None": "none", "My file": None}
 
 
 def _settings() -> dict[str, Any]:
     left, right = st.columns(2)
-    people = left.number_input("People", 1, orders.MAX_PEOPLE, None, 1000, placeholder=f"{orders.DEFAULT_PEOPLE:,}", key="people", **LINKED)
+    people = left.number_input(
+        "People", 1, orders.MAX_PEOPLE, None, 1000, placeholder=f"{orders.DEFAULT_PEOPLE:,}", key="people", **LINKED
+    )
     days = right.number_input("Days", 1, orders.MAX_DAYS, 7, key="days", **LINKED)
     seed = left.number_input("Seed", 0, 2**31, 0, key="seed", **LINKED)
     with right:
         grid = controls.pick("Grid", {"1 km squares": "square", "H3 hexagons": "h3"}, "grid")
     shares = [
-        column.number_input(f"{label} on a weekday, %", 0, 100, None, 5, placeholder="As in the region", key=name, **LINKED)
+        column.number_input(
+            f"{label} on a weekday, %", 0, 100, None, 5, placeholder="As in the region", key=name, **LINKED
+        )
         for column, label, name in ((left, "Stay home", "stay_home"), (right, "Commute", "commute"))
     ]
     model = controls.upload("A fine-tuned model", "model", ["safetensors"])
@@ -31,15 +42,35 @@ def _settings() -> dict[str, Any]:
 
 
 def _inputs(of_city: bool) -> dict[str, Any]:
-    outline = controls.pick("Boundary", {"Urban outline": "urban", "Who's On First": "wof"}, "boundary", 300) if of_city else "urban"
+    outline = (
+        controls.pick("Boundary", {"Urban outline": "urban", "Who's On First": "wof"}, "boundary", 300)
+        if of_city
+        else "urban"
+    )
     surroundings = st.toggle("Include the rest of a town that the boundary cuts", True, key="surroundings", **LINKED)
     if (population := controls.pick("Population", POPULATION, "population", 300)) is None:
-        population = controls.upload("A GeoTIFF, or zones with a population column", "population_file", ["tif", "tiff", "csv", *SHAPES])
+        population = controls.upload(
+            "A GeoTIFF, or zones with a population column", "population_file", ["tif", "tiff", "csv", *SHAPES]
+        )
     if (pois := controls.pick("Points of interest", POIS, "pois", 300)) is None:
-        pois = controls.upload("An .osm.pbf, Overture places, or points with a category", "pois_file", ["pbf", "csv", *SHAPES])
-    od = controls.upload("Commuting flows", "od", ["csv", "tsv", "parquet", "npy", "zip"], "Origin, destination and count; or WorldOD's matrix.")
+        pois = controls.upload(
+            "An .osm.pbf, Overture places, or points with a category", "pois_file", ["pbf", "csv", *SHAPES]
+        )
+    od = controls.upload(
+        "Commuting flows",
+        "od",
+        ["csv", "tsv", "parquet", "npy", "zip"],
+        "Origin, destination and count; or WorldOD's matrix.",
+    )
     zones = controls.upload("The zones of these flows", "zones", ["csv", *SHAPES]) if od else ""
-    return {"boundary": outline, "surroundings": surroundings, "population": population, "pois": pois, "od": od, "zones": zones}
+    return {
+        "boundary": outline,
+        "surroundings": surroundings,
+        "population": population,
+        "pois": pois,
+        "od": od,
+        "zones": zones,
+    }
 
 
 def order_for(city: str, area: str) -> orders.Order:

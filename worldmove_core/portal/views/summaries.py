@@ -14,7 +14,15 @@ def show(key: str) -> None:
             table = summaries.rhythm(run, days).drop(columns="home").stack().rename("share").reset_index()
             y = charts.share("share", "Share of residents") | {"scale": {"domain": [0, 0.8]}}
             with column:
-                charts.draw(table.assign(hour=table.slot / 2 + 0.25), f"Away from home on a {name}", "area", 340, x=charts.HOUR, y=y, color=charts.ACTIVITY)
+                charts.draw(
+                    table.assign(hour=table.slot / 2 + 0.25),
+                    f"Away from home on a {name}",
+                    "area",
+                    340,
+                    x=charts.HOUR,
+                    y=y,
+                    color=charts.ACTIVITY,
+                )
     left, right = st.columns(2)
     with left:
         charts.bands(summaries.trip_lengths(run), "Trip lengths", "trips")

@@ -12,7 +12,16 @@ def show(key: str) -> None:
     run = layers.open_run(key)
     shown = min(run.info["people"], layers.ANIMATED_PEOPLE)
     with st.container(horizontal=True):
-        person = st.number_input("Follow one person", 0, shown - 1, None, placeholder="Click a dot, or type a number", key="person", width=290, **controls.LINKED)
+        person = st.number_input(
+            "Follow one person",
+            0,
+            shown - 1,
+            None,
+            placeholder="Click a dot, or type a number",
+            key="person",
+            width=290,
+            **controls.LINKED,
+        )
     maps.show(scenes.people(key, person), lambda picked: st.session_state.update(person=picked))
     st.caption(
         f"{shown:,} of {run.info['people']:,} synthetic people. Time zone: {run.info['time_zone']}. The data holds cells "
@@ -24,4 +33,14 @@ def show(key: str) -> None:
         table = stays[["activity", "cell"]].assign(day=days, hour=stays.start_slot / 2, until=stays.end_slot / 2)
         rows, mark = {"field": "day", "sort": None, "title": None}, {"type": "bar", "stroke": "white"}
         height = 150 + 24 * run.info["days"]
-        charts.draw(table, f"The days of person {person}", mark, height, x=charts.HOUR, x2={"field": "until"}, y=rows, color=charts.ACTIVITY, detail={"field": "cell"})
+        charts.draw(
+            table,
+            f"The days of person {person}",
+            mark,
+            height,
+            x=charts.HOUR,
+            x2={"field": "until"},
+            y=rows,
+            color=charts.ACTIVITY,
+            detail={"field": "cell"},
+        )

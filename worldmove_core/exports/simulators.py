@@ -1,0 +1,120 @@
+"""Demand for transport models: MATSim plans, SUMO trips and OMX matrices."""
+
+import gzip
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyproj import Transformer
+
+from worldmove_core.analysis.regions import Regions
+from worldmove_core.errors import InputError
+from worldmove_core.exports import tables
+from worldmove_core.exports.files import write_csv
+from worldmove_core.exports.itineraries import visits
+from worldmove_core.run.folder import Run
+
+MAX_OMX_ZONES = 10_000  # OMX is dense: 400 MB a matrix, before compression
+_MATSIM_HEAD = """<?xml version="1.0" encoding="utf-8"?>
+<!DOCTYPE population SYSTEM "http://www.matsim.org/files/dtd/population_v6.dtd">
+<population>
+<attributes><attribute name="coordinateReferenceSystem" class="java.lang.String">{crs}</attribute></attributes>
+"""
+
+
+def _text(values: object) -> pd.Series:
+    return pd.Series(pa.array(np.asarray(values)).cast(pa.large_string()), dtype="str")
+
+
+def utm_of(run: Run) -> str:
+    """The UTM zone of the area's middle."""
+    return f"EPSG:{(32601 if run.frame.lat >= 0 else 32701) + int((run.frame.lon + 180) % 360 // 6)}"
+
+
+def matsim(run: Run, regions: Regions, folder: Path) -> None:
+    """One plan a person over all the days, in UTM metres. Hours run on past 24."""
+    to_metres = Transformer.from_crs("EPSG:4326", utm_of(run), always_xy=True)
+    with gzip.open(folder / "plans.xml.gz", "wt", compresslevel=1, encoding="utf-8") as file:
+        file.write(_MATSIM_HEAD.format(crs=utm_of(run)))
+        for part in visits(run):
+            x, y = (
+                _text(np.round(axis).astype(int))
+                for axis in to_metres.transform(part.lon.to_numpy(), part.lat.to_numpy())
+            )
+            hours, minutes, seconds = (
+                _text(unit).str.zfill(2) for unit in (part.end // 3600, part.end // 60 % 60, part.end % 60)
+            )
+            opening = (
+                '<person id="' + _text(part.person) + '"><attributes><attribute name="weight" class="java.lang.Double">'
+            )
+            opening += _text(part.weight.round(3)) + '</attribute></attributes><plan selected="yes">\n'
+            before = opening.where(part["first"], '<leg mode="' + part["mode"].astype("str") + '"/>')
+            after = (' end_time="' + hours + ":" + minutes + ":" + seconds + '"/>\n').mask(
+                np.roll(part["first"], -1), "/></plan></person>\n"
+            )
+            file.writelines(
+                (
+                    before + '<activity type="' + part.activity.astype("str") + '" x="' + x + '" y="' + y + '"' + after
+                ).tolist()
+            )
+        file.write("</population>\n")
+
+
+def sumo(run: Run, regions: Regions, folder: Path) -> None:
+    """Car trips between coordinates, sorted by departure, a file a day."""
+    with ExitStack() as stack:
+        # Trips wait on disk by the hour, so that only an hour's are ever sorted in memory.
+        scratch, days = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=folder))), run.info["days"]
+        for part in visits(run):
+            place, depart = _text(part.lon) + "," + _text(part.lat), np.roll(part.end, 1)
+            lines = (
+                _text(depart % 86_400).str.zfill(5)
+                + '<trip id="'
+                + _text(part.person)
+                + "_"
+                + _text(depart)
+                + '" depart="'
+            )
+            lines += _text(depart % 86_400) + '" fromLonLat="' + place.shift(1) + '" toLonLat="' + place + '"/>\n'
+            driven = (~part["first"] & (part["mode"] == "car")).to_numpy()
+            for hour, some in lines[driven].groupby(depart[driven] // 3600):
+                with (scratch / str(hour)).open("a") as waiting:
+                    waiting.writelines(some.tolist())
+        for day in range(days):
+            with (folder / f"day{day}.trips.xml").open("w") as file:
+                file.write("<routes>\n")
+                for hour_file in filter(Path.exists, (scratch / str(day * 24 + hour) for hour in range(24))):
+                    file.writelines(line[5:] for line in sorted(hour_file.read_text().splitlines(keepends=True)))
+                file.write("</routes>\n")
+
+
+def omx(run: Run, regions: Regions, folder: Path) -> None:
+    """A matrix of commuters, and one of trips for each period. Zones are numbered from 1."""
+    import h5py
+
+    size = len(regions)
+    if size > MAX_OMX_ZONES:
+        raise InputError(
+            f"OMX is limited to {MAX_OMX_ZONES:,} zones, and this run has {size:,}. Sum it to zones or H3."
+        )
+    matrices = {"_".join(key): matrix for key, matrix in tables.period_matrices(run, regions).items()}
+    with h5py.File(folder / "od.omx", "w") as file:
+        file.attrs.update(OMX_VERSION=np.bytes_("0.2"), SHAPE=np.array([size, size], np.int32))
+        file.create_dataset("lookup/zone", data=np.arange(1, size + 1, dtype=np.int32))
+        for name, matrix in {"commuters": tables.commuting_matrix(run, regions), **matrices}.items():
+            rows = min(size, 256)
+            data = file.create_dataset(
+                f"data/{name}", (size, size), "f4", chunks=(rows, size), compression="gzip", compression_opts=1
+            )
+            for first in range(0, size, rows):
+                data[first : first + rows] = matrix[first : first + rows].toarray()
+    zones = {
+        "zone": np.arange(1, size + 1),
+        "id": regions.ids,
+        "lon": regions.lonlat[:, 0],
+        "lat": regions.lonlat[:, 1],
+    }
+    write_csv([pd.DataFrame(zones)], folder / "zones.csv")

@@ -1,0 +1,126 @@
+"""Open a city as WorldMove's site publishes it: a zip of its grid JSON and .npy arrays."""
+
+import io
+import json
+import zipfile
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import NDArray
+
+from worldmove_core.errors import InputError
+from worldmove_core.model.day import ACTIVITIES, SLOTS
+from worldmove_core.places.boundary import Boundary, check_cells
+from worldmove_core.profile import commuting
+from worldmove_core.profile.build import Profile
+from worldmove_core.profile.cells import tabulate
+from worldmove_core.profile.inputs import NO_POIS
+from worldmove_core.profile.town import Town
+from worldmove_core.run import cache
+from worldmove_core.run.folder import Run, write_profile, write_run
+from worldmove_core.sources.provenance import Provenance
+from worldmove_core.storage import checksum
+
+MAX_MEGABYTES = 800  # unpacked
+_NIGHT = 7
+
+
+def _read(path: Path) -> tuple[NDArray, dict[str, NDArray]]:
+    """Cell positions, (n, 2), and the arrays, which are told apart by their shapes since users rename the files."""
+    with zipfile.ZipFile(path) as archive:
+        members = [
+            member
+            for member in archive.infolist()
+            if member.filename.endswith((".json", ".npy")) and "__MACOSX" not in member.filename
+        ]
+        if sum(member.file_size for member in members) > MAX_MEGABYTES * 1e6:
+            raise ValueError(f"it unpacks to more than the limit of {MAX_MEGABYTES} MB")
+        grids = (json.loads(archive.read(member)) for member in members if member.filename.endswith(".json"))
+        if not (grid := next((grid for grid in grids if "0" in grid), None)):
+            raise ValueError("it has no JSON file of cell coordinates")
+        check_cells(len(grid))
+        arrays = {}
+        for member in members:
+            if member.filename.endswith(".npy") and member.filename != "grid.npy":  # an .npz's grid is a pickle
+                array = np.load(io.BytesIO(archive.read(member)), allow_pickle=False)
+                arrays["poi" if array.ndim == 3 else "traj" if array.dtype.kind in "iu" else "pop"] = array
+    if "pop" not in arrays or arrays["pop"].ndim != 2 or arrays["pop"].size != len(grid):
+        raise ValueError("it has no population array that matches its grid")
+    if "traj" in arrays and (
+        arrays["traj"].shape[1:] != (SLOTS,) or not 0 <= arrays["traj"].min() <= arrays["traj"].max() < len(grid)
+    ):
+        raise ValueError("its trajectories are not rows of 48 cells of its grid")
+    return np.array([grid[str(cell)] for cell in range(len(grid))], float), arrays
+
+
+def _profile(path: Path, lonlat: NDArray, arrays: dict[str, NDArray]) -> Profile:
+    boundary = Boundary.of_shapes([shapely.multipoints(lonlat).convex_hull], f"The grid of {path.name}")
+    rows, columns = np.indices(arrays["pop"].shape).reshape(2, -1)
+    # The published coordinates scatter within their cells, so the lattice is fitted to them.
+    lattice = np.column_stack([columns, rows, np.ones(len(rows))])
+    xy = lattice @ np.linalg.lstsq(lattice, boundary.frame.to_km(lonlat))[0]
+    pois = arrays["poi"].reshape(len(xy), 34) if "poi" in arrays and arrays["poi"].any() else None
+    town = Town(
+        boundary.frame,
+        boundary.country_code,
+        xy,
+        np.ones(len(xy)),
+        np.nan_to_num(arrays["pop"].ravel()).clip(min=0),
+        pois,
+    )
+    if town.population.sum() < 1:
+        raise ValueError("its population is zero")
+    supplied = Provenance("supplied", f"File {path.name}")
+    inputs = {
+        "boundary": Provenance("supplied", boundary.source),
+        "population": replace(supplied, note="Files from WorldMove's site can count people several times over."),
+        "pois": NO_POIS if pois is None else supplied,
+        "od": Provenance("estimated", "Commuting model"),
+    }
+    od = commuting.flows(town)
+    return Profile(boundary, "square", tabulate(town, od).assign(inside=True), od, inputs)
+
+
+def _tables(days: NDArray, cells: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """People and stays. Home is the cell at 03:30, and the files do not say what people do elsewhere."""
+    person, start = np.nonzero(np.diff(days, prepend=-1))
+    cell, end, home = days[person, start], np.roll(start, -1), days[:, _NIGHT]
+    activity = pd.Categorical.from_codes(np.where(cell == home[person], 0, len(ACTIVITIES) - 1), pd.Index(ACTIVITIES))
+    stays = {"person": person, "day": 0, "start_slot": start, "end_slot": np.where(end, end, SLOTS), "cell": cell}
+    none = pd.array([None] * len(days), "Int32")
+    people = {
+        "person": range(len(days)),
+        "home": home,
+        "work": none,
+        "school": none,
+        "weight": cells.population.sum() / len(days),
+        "inside": True,
+    }
+    return pd.DataFrame(people), pd.DataFrame(stays).join(cells[["lon", "lat"]], on="cell").assign(activity=activity)
+
+
+def open_published(path: Path) -> Run:
+    """A run of one day, or a profile if the zip has no trajectories."""
+    key = cache.key_of(path.name, checksum(path))
+    try:
+        lonlat, arrays = _read(path)
+        profile = cache.fetch(key, lambda folder: write_profile(folder, _profile(path, lonlat, arrays)))
+    except (ValueError, KeyError, TypeError, EOFError, MemoryError, zipfile.BadZipFile) as error:
+        raise InputError(f"Cannot open {path.name} as a WorldMove city: {str(error).rstrip('.')}.") from error
+    if (days := arrays.get("traj")) is None:
+        return profile
+    inputs = profile.info["inputs"] | {"trajectories": asdict(Provenance("supplied", f"File {path.name}"))}
+    info = {
+        "people": len(days),
+        "residents": len(days),
+        "days": 1,
+        "sampling_fraction": len(days) / profile.info["population"],
+        "inputs": inputs,
+    }
+    return cache.fetch(
+        cache.key_of(key),
+        lambda folder: write_run(folder, profile, profile.profile(), [_tables(days, profile.cells)], info),
+    )
