@@ -27,6 +27,7 @@ LENGTH, HEADING, EMBEDDED, PURPOSE = 0, slice(1, 3), slice(3, 3 + EMBEDDING), sl
 ERRAND_WIDTH = 3 + EMBEDDING + ERRAND_ACTIVITIES
 WIDTH = SLOTS + MAX_ERRANDS * ERRAND_WIDTH
 CONDITIONS = MAX_STAYS * len(PLACES) + 4 + 7 + 2 * EMBEDDING + 7
+_ROOMY_KM = 8  # a city with a larger radius no longer hems in errands
 _SHORT_KM = 0.15  # lengths are logarithmic above this
 
 
@@ -112,7 +113,7 @@ class Setting:
             embeddings[self.anchor_cell] * anchored[:, None],
             squash(np.abs(self.anchor - self.home)) * anchored,
             squash(np.abs(self.centre - self.home)) - 1,
-            squash(self.radius) - 1,
+            squash(np.minimum(self.radius, _ROOMY_KM)) - 1,
             np.log(self.density + 50) - 8,
             self.trips - 3,
             inward.real,

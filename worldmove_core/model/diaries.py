@@ -18,12 +18,16 @@ _MOST_SPREAD_KM = 0.8
 class Diaries:
     """One row a surveyed day that includes time at home."""
 
-    # itinerary, role, weekday (-1 if unknown), weight, trips (as reported), and for a day that begins away from
+    # person, itinerary, role, weekday (-1 if unknown), weight, trips (as reported), and for a day that begins away from
     # home, `overnight` (its letter, else "") and `morning` (the slot at which the person leaves it)
     days: pd.DataFrame
     starts: NDArray  # (n, MAX_STAYS)
     lonlat: NDArray  # of each of PLACES, (n, 7, 2); the home's where the day lacks the place
     purposes: NDArray  # (n, MAX_ERRANDS)
+
+    def take(self, rows: NDArray) -> "Diaries":
+        """Some of the days, by a mask."""
+        return Diaries(self.days[rows].reset_index(drop=True), self.starts[rows], self.lonlat[rows], self.purposes[rows])
 
 
 def _spread(stays: pd.DataFrame, place: NDArray, rng: np.random.Generator) -> NDArray:
@@ -47,18 +51,20 @@ def _shorten(stays: list[tuple[int, int]], fixed: set[int]) -> list[tuple[int, i
         del stays[min(spare, key=lambda i: ends[i] - stays[i][1])]
 
 
-def slot_diaries(stays: pd.DataFrame, rng: np.random.Generator) -> Diaries:
+def slot_diaries(stays: pd.DataFrame, rng: np.random.Generator | None) -> Diaries:
     """Diaries from stays that tile their days.
 
     `stays` has person, day, weekday, start_min, end_min, lon, lat, activity and weight. A slot belongs to the stay in
-    force at its middle. The anchor is where most work was done, or else most study.
+    force at its middle. The anchor is where most work was done, or else most study. With `rng`, places
+    are spread over their zones.
     """
     stays = stays.sort_values(["person", "day", "start_min"], ignore_index=True)
     activity = pd.Index(ACTIVITIES).get_indexer(stays.activity.astype(str))
     activity[activity < 0] = _OTHER
     place = stays.assign(activity=activity).groupby(["person", "day", "activity", "lon", "lat"]).ngroup().to_numpy()
     _, row_of = np.unique(place, return_index=True)
-    position, kind = _spread(stays, place, rng)[row_of], activity[row_of].tolist()
+    positions = stays[["lon", "lat"]].to_numpy(float) if rng is None else _spread(stays, place, rng)
+    position, kind = positions[row_of], activity[row_of].tolist()
     first, last = (((stays[column].to_numpy(int) + 14) // 30).tolist() for column in ("start_min", "end_min"))
     slots = np.bincount(place, np.subtract(last, first)).tolist()
 
@@ -83,7 +89,7 @@ def slot_diaries(stays: pd.DataFrame, rng: np.random.Generator) -> Diaries:
         chosen.append(order + [home] * (len(PLACES) - len(order)))
 
     days = pd.DataFrame(records, columns=["itinerary", "role", "trips", "overnight", "morning", "row"])
-    days = days.join(stays[["weekday", "weight"]], on="row").drop(columns="row")
+    days = days.join(stays[["person", "weekday", "weight"]], on="row").drop(columns="row")
     errands = np.array(kind)[chosen][:, FIRST_ERRAND:]
     purposes = np.where(errands < _SHOP, _OTHER, errands) - _SHOP
     return Diaries(days, np.array(starts, np.int8), position[chosen], purposes.astype(np.int8))

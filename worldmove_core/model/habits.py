@@ -1,6 +1,6 @@
 """What days are made of, as frequencies: itineraries, the weekend's lull, and the end of nights spent away."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from rapidfuzz.distance import Levenshtein
 
 from worldmove_core.model.day import SLOTS, Role
 
+PRIOR_DAYS = 30  # in fine-tuning, the old frequencies count for this many days of each role
 LEAST_PEOPLE = 10  # a rarer itinerary counts towards a similar common one, so that none singles out a respondent
 
 
@@ -36,9 +37,9 @@ def shares_of(days: pd.DataFrame) -> NDArray:
     return np.average(flags, axis=0, weights=days.weight)
 
 
-def _common(itineraries: pd.Series) -> pd.Series:
+def _common(itineraries: pd.Series, common: list[str] | None = None) -> pd.Series:
     counts = itineraries.value_counts()
-    common = list(counts.index[counts >= LEAST_PEOPLE])
+    common = common or list(counts.index[counts >= LEAST_PEOPLE])
 
     def similar(rare: str) -> str:
         def gap(other: str) -> tuple[bool, int, int]:
@@ -72,3 +73,13 @@ def count_habits(days: pd.DataFrame, weekend: NDArray) -> Habits:
         weekend.round(4).tolist(),
         (mornings / mornings.sum(axis=1, keepdims=True)).round(4).tolist(),
     )
+
+
+def recount(habits: Habits, days: pd.DataFrame, weekend: NDArray) -> Habits:
+    """Habits moved towards some days. No itinerary is added, so none can single anyone out."""
+    index = pd.Index(habits.itineraries).get_indexer(_common(days.itinerary, habits.itineraries))
+    counts = PRIOR_DAYS * np.array(habits.chances)
+    weight = days.weight.to_numpy() * len(days) / days.weight.sum()
+    np.add.at(counts, ((days.weekday >= 5).astype(int), days.role, index), weight * (index > 0))
+    counts[1] += 50 * counts[0] / counts[0].sum(axis=1, keepdims=True)
+    return replace(habits, chances=(counts / counts.sum(axis=-1, keepdims=True)).round(6).tolist(), weekend=weekend.round(4).tolist())

@@ -28,9 +28,10 @@ from worldmove_core.sources.categories import POI_COLUMNS
 from worldmove_core.sources.overlap import shares
 
 CROPS = 10  # smaller circles in each survey, which teach the model what changes with a town's size
-CROP_SHARE = 0.35  # of a survey's weight
+CROP_SHARE = 0.25  # of a survey's weight
 SCHOOL_SHARE = 0.3  # weight of a student's day as an example of choosing a school
 POI_AREAS = 30
+RESERVED = 20  # one person in so many is never trained on, and serves to test privacy
 # Where no survey labels enough weekend days: Saturday and Sunday against a weekday, going out, to work and to study.
 ASSUMED_WEEKEND = np.array([[0.8, 0.4, 0.1], [0.75, 0.2, 0.05]])
 
@@ -41,20 +42,20 @@ class Survey:
 
     name: str
     boundary: Boundary
-    population: Path
+    population: Path | None
     diaries: Diaries
     whole_week: bool  # days with no weekday were spread over all seven
 
 
-def read_survey(folder: Path, rng: np.random.Generator) -> Survey:
-    """A folder with stays.parquet, boundary.geojson and population.tif."""
+def read_survey(folder: Path, rng: np.random.Generator, reserve: bool = False) -> Survey:
+    """A folder with stays.parquet, boundary.geojson and population.tif: the people to train on, or the `reserve`."""
     for name in ("stays.parquet", "boundary.geojson", "population.tif"):
         if not (folder / name).is_file():
             raise InputError(f"The survey {folder} has no {name}.")
     whole_week = "week" in list(gpd.read_file(folder / "boundary.geojson").get("days", []))
     diaries = slot_diaries(pd.read_parquet(folder / "stays.parquet"), rng)
-    return Survey(
-        folder.name, Boundary.of_file(folder / "boundary.geojson"), folder / "population.tif", diaries, whole_week
+    diaries = diaries.take((pd.factorize(diaries.days.person)[0] % RESERVED == 0) == reserve)
+    return Survey(folder.name, Boundary.of_file(folder / "boundary.geojson"), folder / "population.tif", diaries, whole_week
     )
 
 
@@ -113,24 +114,21 @@ def other_levels(folder: Path) -> pd.DataFrame:
 
 
 def _crops(survey: Survey, rng: np.random.Generator) -> list[Boundary]:
-    """Circles of 3 to 16 km around respondents' homes."""
+    """Circles of 3 to 10 km around respondents' homes."""
     weight = survey.diaries.days.weight.to_numpy(float)
     homes = survey.diaries.lonlat[rng.choice(len(weight), CROPS, p=weight / weight.sum()), day.HOME]
-    circles = shapely.buffer(shapely.Point(0, 0), np.geomspace(3, 16, CROPS))
+    circles = shapely.buffer(shapely.Point(0, 0), np.geomspace(3, 10, CROPS))
     return [
         Boundary.of_shapes([shapely.transform(c, Frame(*home).to_degrees)])
         for c, home in zip(circles, homes, strict=True)
     ]
 
 
-def _examples_in(survey: Survey, boundary: Boundary) -> Examples:
+def examples_in(survey: Survey, boundary: Boundary, cells: pd.DataFrame | None = None) -> Examples:
     """The days that go out and stay within a boundary, and each student's choice of school."""
-    landscape, diaries = (
-        Landscape(
-            build(gather(boundary, Choices(population=survey.population, pois="none", surroundings=False))).cells
-        ),
-        survey.diaries,
-    )
+    if cells is None:
+        cells = build(gather(boundary, Choices(population=survey.population, pois="none", surroundings=False))).cells
+    landscape, diaries = Landscape(cells), survey.diaries
     inside = (
         shapely.contains_xy(boundary.shape, diaries.lonlat.reshape(-1, 2)).reshape(len(diaries.days), -1).all(axis=1)
     )
@@ -144,13 +142,13 @@ def _examples_in(survey: Survey, boundary: Boundary) -> Examples:
     )
     starts[choosing] = [0, 16, 30] + [day.SLOTS] * (day.MAX_STAYS - 3)
     tokens = day.tokens_of(np.where(choosing, "HAH", days.itinerary).tolist())
-    role, cells = np.where(choosing, day.Role.NEW_STUDENT, days.role), landscape.locate(points)[0]
+    role, at = np.where(choosing, day.Role.NEW_STUDENT, days.role), landscape.locate(points)[0]
     setting = landscape.setting(
-        tokens, role, days.weekday.to_numpy(), points[:, :2], cells[:, :2], level_of(survey).trips
+        tokens, role, days.weekday.to_numpy(), points[:, :2], at[:, :2], level_of(survey).trips
     )
     # A cap keeps the model from learning a heavily weighted respondent by heart.
     weight = days.weight.clip(upper=5 * diaries.days.weight.mean()).to_numpy() * np.where(choosing, SCHOOL_SHARE, 1)
-    return Examples(setting, starts, points[:, 2:], cells[:, 2:], diaries.purposes[rows], weight, landscape.features)
+    return Examples(setting, starts, points[:, 2:], at[:, 2:], diaries.purposes[rows], weight, landscape.features)
 
 
 def examples_of(survey: Survey, rng: np.random.Generator) -> list[Examples]:
@@ -158,7 +156,7 @@ def examples_of(survey: Survey, rng: np.random.Generator) -> list[Examples]:
     parts = [
         part
         for boundary in [survey.boundary, *_crops(survey, rng)]
-        if len((part := _examples_in(survey, boundary)).weight)
+        if len((part := examples_in(survey, boundary)).weight)
     ]
     sizes = np.sqrt([part.weight.sum() for part in parts[1:]])
     totals = [1 - CROP_SHARE, *(CROP_SHARE * sizes / sizes.sum())]

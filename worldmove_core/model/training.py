@@ -164,13 +164,13 @@ def fit_networks(examples: Examples, recipe: Recipe, progress: Progress = silent
     return fit_denoisers(networks, examples, recipe, progress)
 
 
-def fit_denoisers(networks: Networks, examples: Examples, recipe: Recipe, progress: Progress = silent) -> Networks:
-    """Train the teacher on from where it stands, and distil it."""
+def fit_denoisers(networks: Networks, examples: Examples, recipe: Recipe, progress: Progress = silent, distil: Recipe | None = None) -> Networks:
+    """Train the teacher on from where it stands, and distil it, by the same recipe or by `distil`."""
     batches = _Batches(examples, networks.embed(examples.features), networks.student.leave.weight.device)
 
     def teacher_loss(_: int) -> Tensor:
         return networks.teacher.loss(*batches.draw(recipe.batch))
 
     _descend(networks.teacher, teacher_loss, recipe.steps, recipe.rate, "Training the denoiser", progress)
-    _distil(networks, batches, recipe, progress)
+    _distil(networks, batches, distil or recipe, progress)
     return networks.cpu()
