@@ -41,7 +41,10 @@ def model_without(city: str, variant: str = "default") -> Path:
 
 
 def inputs_of(city: str) -> dict[str, Any]:
-    return {"place": DATA / "diaries" / city / "boundary.geojson", "population": DATA / "diaries" / city / "population.tif"}
+    return {
+        "place": DATA / "diaries" / city / "boundary.geojson",
+        "population": DATA / "diaries" / city / "population.tif",
+    }
 
 
 @cache

@@ -6,18 +6,11 @@
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import Any
 
 from worldmove_core.errors import InputError
 
-if TYPE_CHECKING:
-    from worldmove_core.places.search import search
-    from worldmove_core.progress import bars
-    from worldmove_core.run.api import generate, make_profile
-    from worldmove_core.run.folder import Run
-
 __version__ = "0.1.0"
-__all__ = ["InputError", "Run", "bars", "generate", "make_profile", "search"]
 
 # Loaded on first use, so that listing cities does not wait for pandas.
 _HOMES = {
@@ -26,10 +19,27 @@ _HOMES = {
     "generate": "run.api",
     "make_profile": "run.api",
     "Run": "run.folder",
+    "Settings": "run.settings",
+    "batch": "run.batch",
+    "open_published": "run.published",
+    "export": "exports.formats",
+    "validate": "analysis.validation",
+    "finetune": "analysis.finetuning",
+    "exposure": "analysis.exposure",
+    "epidemic": "analysis.epidemic",
+    "Disease": "analysis.epidemic",
+    "emissions": "analysis.emissions",
+    "Traffic": "analysis.emissions",
+    "prediction": "analysis.prediction",
 }
+__all__ = ["InputError", *_HOMES]
 
 
-def __getattr__(name: str) -> object:
+def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

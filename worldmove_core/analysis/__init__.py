@@ -1,0 +1,1 @@
+"""Flows, presence, metrics, laws and applications of a run."""

@@ -10,7 +10,7 @@ from worldmove_core.run.folder import Run
 
 
 def trips(stays: pd.DataFrame) -> pd.DataFrame:
-    """One row a change of stay: `person`, `day`, `slot` (the first at the destination), `origin`, `destination`, `purpose`.
+    """One row a change of stay: `person`, `day`, `slot` (of arrival), `origin`, `destination`, `purpose`.
 
     Origin and destination are the same cell for a trip inside a cell.
     """

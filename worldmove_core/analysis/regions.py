@@ -90,7 +90,7 @@ def _of_file(run: Run, path: Path) -> Regions:
 
 
 def regions_of(run: Run, zones: File | None = None) -> Regions:
-    """The run's own cells; "h3:7" and the like; or a file's polygons, each cell going to the one that covers most of it."""
+    """The run's own cells; "h3:7" and the like; or a file's polygons, each with the cells that it most covers."""
     if not zones:
         cells = run.cells.cell.to_numpy()
         return Regions(cells, shapely.transform(cell_shapes(run), run.frame.to_degrees), cells, "cell")

@@ -11,7 +11,7 @@ from worldmove_core.run.folder import Run
 
 
 def time_share(run: Run, of_cell: NDArray, parts: Iterable[pd.DataFrame]) -> sparse.csr_array:
-    """Home by visited place, from parts of the stays. A row sums to 1, or is empty if no synthetic person lives there."""
+    """Home by visited place, from parts of the stays. A row sums to 1, or is empty if nobody drawn lives there."""
     size, homes = of_cell.max() + 1, of_cell[run.people.home]
     total = sparse.csr_array((size, size))
     for stays in parts:

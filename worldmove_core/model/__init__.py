@@ -1,0 +1,1 @@
+"""The encoder, the denoiser, the sampler and their training."""

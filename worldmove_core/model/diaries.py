@@ -27,7 +27,9 @@ class Diaries:
 
     def take(self, rows: NDArray) -> "Diaries":
         """Some of the days, by a mask."""
-        return Diaries(self.days[rows].reset_index(drop=True), self.starts[rows], self.lonlat[rows], self.purposes[rows])
+        return Diaries(
+            self.days[rows].reset_index(drop=True), self.starts[rows], self.lonlat[rows], self.purposes[rows]
+        )
 
 
 def _spread(stays: pd.DataFrame, place: NDArray, rng: np.random.Generator) -> NDArray:

@@ -37,7 +37,7 @@ class Denoiser(nn.Module):
         self.leave = nn.Linear(width, WIDTH)
 
     def forward(self, noisy: Tensor, angle: Tensor, conditions: Tensor) -> Tensor:
-        """Velocity, (n, WIDTH), of noisy days, (n, WIDTH), at angles, (n or 1, 1), under conditions, (n, CONDITIONS)."""
+        """Velocity, (n, WIDTH), of noisy days, likewise, at angles, (n or 1, 1), under conditions, (n, CONDITIONS)."""
         phase, kind = angle * self.frequencies, self.enter.weight.dtype
         clock = torch.cat([phase.sin(), phase.cos()], dim=1).to(kind).expand(len(noisy), -1)
         hidden = self.enter(torch.cat([noisy.to(kind), conditions.to(kind), clock], dim=1))

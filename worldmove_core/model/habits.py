@@ -24,7 +24,7 @@ class Habits:
     mornings: list[list[float]]  # after a night at an errand or the anchor: the chance of leaving at each slot
 
     def tilted(self, mix: NDArray, trips: float) -> NDArray:
-        """`chances`, leaning to long or short days so that weekday travellers of roles in a `mix` make so many trips."""
+        """`chances`, leaning long or short so that weekday travellers of roles in a `mix` make so many trips."""
         lengths = np.minimum(self.trips, 8)
         options = np.array(self.chances) * np.exp(np.linspace(-2, 2, 161)[:, None, None, None] * lengths)
         options /= options.sum(axis=-1, keepdims=True)
@@ -82,4 +82,8 @@ def recount(habits: Habits, days: pd.DataFrame, weekend: NDArray) -> Habits:
     weight = days.weight.to_numpy() * len(days) / days.weight.sum()
     np.add.at(counts, ((days.weekday >= 5).astype(int), days.role, index), weight * (index > 0))
     counts[1] += 50 * counts[0] / counts[0].sum(axis=1, keepdims=True)
-    return replace(habits, chances=(counts / counts.sum(axis=-1, keepdims=True)).round(6).tolist(), weekend=weekend.round(4).tolist())
+    return replace(
+        habits,
+        chances=(counts / counts.sum(axis=-1, keepdims=True)).round(6).tolist(),
+        weekend=weekend.round(4).tolist(),
+    )

@@ -14,7 +14,8 @@ _STEP = 1 / 3  # km; a square cell is exactly three by three of these
 _HALF_DIAGONAL = 0.72  # km
 _POIS_OF = {
     "education": "education kindergarten",
-    "shop": "shop_beauty shop_clothes boutique shop_transport retail commodity marketplace home_improvement shop_livelihood",
+    "shop": "shop_beauty shop_clothes boutique shop_transport retail commodity marketplace home_improvement "
+    "shop_livelihood",
     "leisure": "entertainment food cafe fast_food ice_cream pub restaurant sport tourism religion",
     "other": "finance public health government education kindergarten office travel_agency transport shop_beauty",
 }
@@ -53,7 +54,7 @@ class Landscape:
         last, area = self.locate(self.points[first])[0], cells.area_km2.to_numpy()
         twin[last], share[last] = first, area[first] / (area[first] + area[last])
         ninth = (np.indices(owner.shape) % 3).T @ [3, 1]
-        self._nearest = np.where((ninth.T + 0.5) / 9 < share[self._nearest], twin[self._nearest], self._nearest)
+        self._nearest = np.where(share[self._nearest] > (ninth.T + 0.5) / 9, twin[self._nearest], self._nearest)
 
     def _pixel(self, points: NDArray, shape: tuple[int, ...]) -> tuple[NDArray, NDArray]:
         steps = (points - self._corner) / _STEP

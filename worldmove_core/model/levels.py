@@ -28,7 +28,7 @@ class Level:
     trips: float  # by each person who goes out
 
     def adjusted(self, stay_home: float | None, commute: float | None) -> "Level":
-        """This level with a user's own shares; the shares that were not given keep their part of what is left."""
+        """The level with a user's own shares; the shares that were not given keep their part of what is left."""
         for name, value in (("staying home", stay_home), ("commuting", commute)):
             if value is not None and not 0 <= value <= 1:
                 raise InputError(f"The share {name} must lie between 0 and 1, not {value:g}.")

@@ -55,7 +55,8 @@ def read_survey(folder: Path, rng: np.random.Generator, reserve: bool = False) -
     whole_week = "week" in list(gpd.read_file(folder / "boundary.geojson").get("days", []))
     diaries = slot_diaries(pd.read_parquet(folder / "stays.parquet"), rng)
     diaries = diaries.take((pd.factorize(diaries.days.person)[0] % RESERVED == 0) == reserve)
-    return Survey(folder.name, Boundary.of_file(folder / "boundary.geojson"), folder / "population.tif", diaries, whole_week
+    return Survey(
+        folder.name, Boundary.of_file(folder / "boundary.geojson"), folder / "population.tif", diaries, whole_week
     )
 
 
@@ -143,9 +144,7 @@ def examples_in(survey: Survey, boundary: Boundary, cells: pd.DataFrame | None =
     starts[choosing] = [0, 16, 30] + [day.SLOTS] * (day.MAX_STAYS - 3)
     tokens = day.tokens_of(np.where(choosing, "HAH", days.itinerary).tolist())
     role, at = np.where(choosing, day.Role.NEW_STUDENT, days.role), landscape.locate(points)[0]
-    setting = landscape.setting(
-        tokens, role, days.weekday.to_numpy(), points[:, :2], at[:, :2], level_of(survey).trips
-    )
+    setting = landscape.setting(tokens, role, days.weekday.to_numpy(), points[:, :2], at[:, :2], level_of(survey).trips)
     # A cap keeps the model from learning a heavily weighted respondent by heart.
     weight = days.weight.clip(upper=5 * diaries.days.weight.mean()).to_numpy() * np.where(choosing, SCHOOL_SHARE, 1)
     return Examples(setting, starts, points[:, 2:], at[:, 2:], diaries.purposes[rows], weight, landscape.features)

@@ -107,7 +107,8 @@ class _Batches:
         end = day.WIDTH + day.CONDITIONS
         sideways[day.SLOTS + day.HEADING.stop - 1 : day.WIDTH : day.ERRAND_WIDTH] = sideways[end - 1] = 1
         blur[end - 7 - 2 * day.EMBEDDING : end] = CONDITION_NOISE
-        # The commute's length places errands near work, so it stays sharp. A survey is known by its level, so that blurs.
+        # The commute's length places errands near work, so it stays sharp. A survey is known by its level, so that
+        # blurs.
         blur[end - 7], blur[end - 3] = 0.02, 0.4
         self.sideways, self.blur = torch.tensor(sideways, device=device), torch.tensor(blur, device=device)
 
@@ -122,7 +123,7 @@ class _Batches:
 
 
 def _distil(networks: Networks, batches: _Batches, recipe: Recipe, progress: Progress) -> None:
-    """Teach the student to reach in one step the day that the teacher reaches from the same noise. It sees no real day."""
+    """Teach the student to reach in one step the day that the teacher reaches from the same noise."""
     pool: list[Tensor] = []
     refresh = 16 * _PAIR_REUSE
 
@@ -164,7 +165,9 @@ def fit_networks(examples: Examples, recipe: Recipe, progress: Progress = silent
     return fit_denoisers(networks, examples, recipe, progress)
 
 
-def fit_denoisers(networks: Networks, examples: Examples, recipe: Recipe, progress: Progress = silent, distil: Recipe | None = None) -> Networks:
+def fit_denoisers(
+    networks: Networks, examples: Examples, recipe: Recipe, progress: Progress = silent, distil: Recipe | None = None
+) -> Networks:
     """Train the teacher on from where it stands, and distil it, by the same recipe or by `distil`."""
     batches = _Batches(examples, networks.embed(examples.features), networks.student.leave.weight.device)
 

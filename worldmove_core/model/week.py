@@ -151,7 +151,7 @@ class Sampler:
         return [day.starts_of(vectors, setting.tokens), cells[stays], activity[stays]]
 
     def days(self, crowd: Crowd, weekdays: list[int], report: Callable[[float], None] = lambda _: None) -> pd.DataFrame:
-        """Stays that tile each day: `person` (a row of the crowd), `day`, `start_slot`, `end_slot`, `cell`, `activity`."""
+        """Stays that tile each day: `person`, `day`, `start_slot`, `end_slot`, `cell`, `activity`."""
         n, haunts = len(crowd.role), _Haunts(len(crowd.role), self.rng)
         nature = np.float32(ROUTINE**0.5) * self.rng.standard_normal((n, 3 + SLOTS), np.float32)
         # Column 0 is kept free for the end of a night spent away from home.

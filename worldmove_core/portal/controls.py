@@ -12,6 +12,7 @@ from worldmove_core.portal.text import plain
 from worldmove_core.run.folder import Run
 
 T = TypeVar("T")
+SHAPES = ("geojson", "json", "zip", "gpkg", "parquet")
 LINKED: dict[str, Any] = {"bind": "query-params"}
 
 

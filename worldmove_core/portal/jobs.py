@@ -16,6 +16,7 @@ from worldmove_core.progress import Progress
 WORKERS = 2  # so that one long job does not hold up everyone
 CAPACITY = 12  # jobs, running or waiting
 REMEMBERED = 500  # finished jobs
+REMEMBERED_SECONDS = 3600
 WATCH_SECONDS = 2  # a visitor who asked after a job this recently still wants it
 RETRY_SECONDS = 5  # a failure, or a result that does not last, is served for this long before the order is tried again
 
@@ -82,7 +83,9 @@ class Queue:
                 return job
             if sum(not (job.ended.is_set() or job.cancelled) for job in self._jobs.values()) >= self._capacity:
                 raise BusyError(f"The server's queue is full, with {self._capacity} jobs. Try again in a minute.")
-            for done in [done for done, job in self._jobs.items() if job.ended.is_set()][:-REMEMBERED]:
+            ended = [done for done, job in self._jobs.items() if job.ended.is_set()]
+            expired = [done for done in ended if time.monotonic() - self._jobs[done].ended_at > REMEMBERED_SECONDS]
+            for done in {*ended[:-REMEMBERED], *expired}:
                 del self._jobs[done]
             job = self._jobs[order] = Job()
             self._pool.submit(_work, order, job)

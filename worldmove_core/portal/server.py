@@ -69,7 +69,7 @@ async def lifespan(app: st.App) -> AsyncIterator[None]:
     import_module("worldmove_core.portal.jobs").QUEUE.close()
 
 
-def serve(host: str, port: int, base_path: str = "", open_browser: bool = True) -> None:
+def serve(host: str = "127.0.0.1", port: int = 8501, base_path: str = "", open_browser: bool = True) -> None:
     """Run the portal until it is interrupted."""
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()

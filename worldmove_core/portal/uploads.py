@@ -12,10 +12,15 @@ from worldmove_core.storage import evict, staged
 MAX_GIGABYTES = 2  # of all uploads; the least recently used go first
 
 
+def safe_name(name: str) -> str:
+    """A file's name without any folder or odd character."""
+    given = Path(name.replace("\\", "/"))
+    return re.sub(r"[^\w .()+-]", "_", given.stem[:50].strip(". ") + given.suffix[:10]).lstrip(".") or "file"
+
+
 def store(name: str, content: bytes) -> str:
     """Keep a file, and return its token."""
-    given = Path(name.replace("\\", "/"))
-    name = re.sub(r"[^\w .()+-]", "_", given.stem[:50].strip(". ") + given.suffix[:10]).lstrip(".") or "file"
+    name = safe_name(name)
     token = hashlib.sha256(name.encode() + b"/" + content).hexdigest()[:32]
     root = cache_dir() / "uploads"
     if not (root / token / name).is_file():

@@ -44,6 +44,16 @@ def result_of(order: Work) -> Any:
     return job.result
 
 
+def private_result_of(name: str) -> Any:
+    """The result of the order under a name in the session, which is then forgotten there and in the queue."""
+    order = st.session_state[name]
+    try:
+        return result_of(order)
+    finally:
+        if (job := st.session_state.get("job")) and job.ended.is_set() and not job.cancelled:
+            QUEUE.forget(st.session_state.pop(name))
+
+
 def run_key(order: Work) -> str:
     """The key of an order's run. A visitor keeps the run that they were given, even if a service failed for it."""
     known = st.session_state.setdefault("runs", {})

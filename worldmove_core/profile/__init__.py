@@ -1,0 +1,1 @@
+"""The features of a cell, and the commuting model."""

@@ -1,0 +1,1 @@
+"""Generation, the run folder and the cache."""

@@ -190,7 +190,7 @@ def write_profile(folder: Path, profile: Profile) -> None:
 def write_run(
     folder: Path, profile: Run, area: Profile, parts: Iterable[tuple[pd.DataFrame, pd.DataFrame]], info: dict[str, Any]
 ) -> None:
-    """Write a profile's files, with the flows of `area`, and successive parts of the people and stays, into an empty folder."""
+    """Write a profile's files, the flows of `area`, and successive parts of the people and stays."""
     for name in PROFILE_FILES:
         shutil.copyfile(profile.path_of(name), folder / name)
     if area.od is not profile.od:

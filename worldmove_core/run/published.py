@@ -102,8 +102,9 @@ def _tables(days: NDArray, cells: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFr
     return pd.DataFrame(people), pd.DataFrame(stays).join(cells[["lon", "lat"]], on="cell").assign(activity=activity)
 
 
-def open_published(path: Path) -> Run:
+def open_published(file: str | Path) -> Run:
     """A run of one day, or a profile if the zip has no trajectories."""
+    path = Path(file)
     key = cache.key_of(path.name, checksum(path))
     try:
         lonlat, arrays = _read(path)

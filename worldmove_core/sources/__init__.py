@@ -1,0 +1,1 @@
+"""Population, POIs, flows and traces, from services and files."""

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,21 +25,32 @@ SPLITS = 2  # times that a box which the server cannot finish is quartered
 _UNFINISHED = 200  # the status with which it says so
 
 
-def query(box: Bounds) -> str:
-    """Overpass QL for every tag of the table, in a box."""
-    west, south, east, north = box
+@dataclass(frozen=True)
+class Question:
+    """Statements in Overpass QL, and what to keep of their answer."""
+
+    statements: str
+    digest: web.Digest
+
+
+def _pois() -> Question:
     selectors = (
         f'nwr["{key}"];' if "*" in values else f'nwr["{key}"~"^({"|".join(values)})$"];'
         for key, values in tags.osm().items()
     )
-    return (
-        f"[out:json][timeout:90][bbox:{south:.4f},{west:.4f},{north:.4f},{east:.4f}];({''.join(selectors)});out center;"
-    )
+    return Question(f"({''.join(selectors)});out center;", _points)
 
 
-def _rows(elements: list[dict[str, Any]]) -> Iterator[tuple[str, float, float, int]]:
-    nodes = {element["id"]: element for element in elements if element["type"] == "node"}
-    for element in elements:
+def elements(reply: dict[str, Any]) -> list[dict[str, Any]]:
+    """A reply's objects. One with a remark is partial, although it comes with status 200."""
+    if "remark" in reply:
+        raise ServiceError(f"Overpass did not finish: {str(reply['remark'])[:200].rstrip('.')}", _UNFINISHED)
+    return reply["elements"]
+
+
+def _rows(objects: list[dict[str, Any]]) -> Iterator[tuple[str, float, float, int]]:
+    nodes = {element["id"]: element for element in objects if element["type"] == "node"}
+    for element in objects:
         if (category := tags.category_of(element.get("tags", {}))) is None:
             continue
         # A way comes with its centre, or else with its nodes.
@@ -48,10 +60,7 @@ def _rows(elements: list[dict[str, Any]]) -> Iterator[tuple[str, float, float, i
 
 
 def _points(body: Path) -> Path:
-    reply = json.loads(body.read_bytes())
-    if "remark" in reply:
-        raise ServiceError(f"Overpass did not finish: {str(reply['remark'])[:200].rstrip('.')}", _UNFINISHED)
-    pd.DataFrame(_rows(reply["elements"]), columns=["id", "lon", "lat", "category"]).to_parquet(
+    pd.DataFrame(_rows(elements(json.loads(body.read_bytes()))), columns=["id", "lon", "lat", "category"]).to_parquet(
         out := body.with_suffix(".parquet")
     )
     return out
@@ -66,20 +75,19 @@ def _boxes(bounds: Bounds, pieces: tuple[int, int], shape: shapely.Geometry) -> 
     return [box for box in boxes if shape.intersects(shapely.box(*box))]
 
 
-def _fetch(box: Bounds, shape: shapely.Geometry, splits: int, progress: Progress) -> list[Path]:
+def _fetch(question: Question, box: Bounds, shape: shapely.Geometry, splits: int, progress: Progress) -> list[Path]:
     turn = float(wrap((box[0] + box[2]) / 2)) - (box[0] + box[2]) / 2
+    settings = f"[out:json][timeout:90][bbox:{box[1]:.4f},{box[0] + turn:.4f},{box[3]:.4f},{box[2] + turn:.4f}];"
     try:
-        return [
-            web.fetch(SERVICE, "", _points, progress, {"data": query((box[0] + turn, box[1], box[2] + turn, box[3]))})
-        ]
+        return [web.fetch(SERVICE, "", question.digest, progress, {"data": settings + question.statements})]
     except ServiceError as error:
         if error.status != _UNFINISHED or not splits:
             raise
-    return [file for part in _boxes(box, (2, 2), shape) for file in _fetch(part, shape, splits - 1, progress)]
+    return [file for part in _boxes(box, (2, 2), shape) for file in _fetch(question, part, shape, splits - 1, progress)]
 
 
-def files(shape: shapely.Geometry, progress: Progress) -> list[Path]:
-    """Tables of `id`, `lon`, `lat` and `category` that cover an area. An object on a seam is in two of them."""
+def files(shape: shapely.Geometry, progress: Progress, question: Question | None = None) -> list[Path]:
+    """Answers that cover an area: by default, POIs as `id`, `lon`, `lat` and `category`. An object may be in two."""
     west, south, east, north = np.round(shape.bounds, 2) + np.array([-0.01, -0.01, 0.01, 0.01])
     pieces = math.ceil((east - west) / BOX_DEGREES), math.ceil((north - south) / BOX_DEGREES)
     boxes, found = _boxes((west, south, east, north), pieces, shape), []
@@ -89,7 +97,7 @@ def files(shape: shapely.Geometry, progress: Progress) -> list[Path]:
             progress(stage, done / len(boxes))
 
         report("Fetching from Overpass", 0)
-        found += _fetch(box, shape, SPLITS, report)
+        found += _fetch(question or _pois(), box, shape, SPLITS, report)
     return found
 
 

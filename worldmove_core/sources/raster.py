@@ -1,7 +1,7 @@
-"""Population from a GeoTIFF of people a pixel, in any CRS."""
+"""Sum or average a GeoTIFF, in any CRS, over cells."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from worldmove_core.sources.overlap import sum_over
 
 PIXELS_A_READ = 16_000_000  # cells are served in blocks, so that a fine or global raster is never read whole
 FINEST_PIXEL_KM = 0.005
+Amount = Callable[[NDArray], NDArray]  # of pixels, whose no-data is NaN
 
 
 def _check(raster: rasterio.DatasetReader, name: str) -> None:
@@ -32,7 +33,7 @@ def _check(raster: rasterio.DatasetReader, name: str) -> None:
             f"({west:,.0f}, {south:,.0f}) look like metres. Assign its true CRS, as with gdal_edit -a_srs."
         )
     if raster.count != 1:
-        raise InputError(f"{name} has {raster.count} bands; a population raster has one, of people a pixel.")
+        raise InputError(f"{name} has {raster.count} bands; it must have one.")
     if raster.transform.b or raster.transform.d:
         raise InputError(f"{name} is rotated. Warp it to north-up with a resampling that keeps sums.")
 
@@ -63,8 +64,10 @@ def _in_pixels(raster: rasterio.DatasetReader, grid: Grid) -> list[NDArray]:
     return [shapely.transform(part, lambda lonlat, turn=turn: pixels(lonlat, turn)) for part, turn in versions]
 
 
-def _share(raster: rasterio.DatasetReader, shapes: NDArray, xy: NDArray, name: str) -> tuple[NDArray, NDArray]:
-    """People in each shape, and whether the raster's extent reaches it."""
+def _share(
+    raster: rasterio.DatasetReader, shapes: NDArray, xy: NDArray, name: str, amount: Amount
+) -> tuple[NDArray, NDArray]:
+    """The sum of an amount in each shape, and whether the raster's extent reaches it."""
     reached = shapely.intersects(shapely.envelope(shapes), shapely.box(0, -raster.height, raster.width, 0))
     people = np.zeros(len(shapes))
     if not reached.any():
@@ -78,7 +81,7 @@ def _share(raster: rasterio.DatasetReader, shapes: NDArray, xy: NDArray, name: s
         left, right = max(int(left), 0), min(int(right) + 1, raster.width)
         top, bottom = max(int(-high), 0), min(int(-low) + 1, raster.height)
         counts = raster.read(1, window=((top, bottom), (left, right)), masked=True, out_dtype="float64")
-        counts = np.nan_to_num((counts * raster.scales[0] + raster.offsets[0]).filled(0), posinf=0).clip(min=0)
+        counts = amount((counts * raster.scales[0] + raster.offsets[0]).filled(np.nan))
         if counts.size:
             people[members] = sum_over(counts, (left, -bottom, right, -top), shapes[members])
     return people, reached
@@ -107,12 +110,23 @@ def whole_geotiff(body: Path) -> Path:
     return body.rename(body.with_suffix(".tif"))
 
 
-def read_population(path: Path, grid: Grid) -> tuple[NDArray, NDArray]:
-    """People in each cell, and whether the raster reaches it. No-data, negative and NaN pixels hold nobody."""
+def _summed(path: Path, grid: Grid, amount: Amount) -> tuple[NDArray, NDArray]:
+    sums, reached = np.zeros(len(grid)), np.zeros(len(grid), bool)
     with opened(path) as raster:
         _check(raster, path.name)
-        parts = [_share(raster, shapes, grid.xy, path.name) for shapes in _in_pixels(raster, grid)]
-    people, reached = np.zeros(len(grid)), np.zeros(len(grid), bool)
-    for some, where in parts:
-        people, reached = people + some, reached | where
-    return people, reached
+        for shapes in _in_pixels(raster, grid):
+            some, where = _share(raster, shapes, grid.xy, path.name, amount)
+            sums, reached = sums + some, reached | where
+    return sums, reached
+
+
+def read_population(path: Path, grid: Grid) -> tuple[NDArray, NDArray]:
+    """People in each cell, and whether the raster reaches it. No-data, negative and NaN pixels hold nobody."""
+    return _summed(path, grid, lambda pixels: np.nan_to_num(pixels, posinf=0).clip(min=0))
+
+
+def read_means(path: Path, grid: Grid) -> NDArray:
+    """The mean of a raster over each cell, or NaN where it has no data."""
+    total = _summed(path, grid, lambda pixels: np.nan_to_num(pixels, posinf=0, neginf=0))[0]
+    pixels = _summed(path, grid, lambda pixels: np.isfinite(pixels).astype(float))[0]
+    return total / np.where(pixels > 0, pixels, np.nan)

@@ -1,0 +1,1 @@
+"""The layout of each view of a city."""

@@ -20,7 +20,7 @@ def show(key: str) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         zones = controls.pick("Places are", ZONINGS, "by")
         if zones is None:
-            zones = controls.upload("Zones", "export_zones", ("geojson", "json", "zip", "gpkg", "parquet"))
+            zones = controls.upload("Zones", "export_zones", controls.SHAPES)
     left, right = st.columns(2, gap="large")
     left.subheader("Tables")
     for table, about in TABLES.items():

@@ -29,5 +29,6 @@ def show(key: str) -> None:
     first = 24 if measure in ("present", "day-minus-night") else 16
     maps.show(scenes.heat(key, km, measure, unit, [first, 44] if two else [first]))
     st.caption(
-        f"Synthetic people, scaled up to the population. One colour scale for all times. Time zone: {run.info['time_zone']}."
+        "Synthetic people, scaled up to the population. One colour scale for all times. Time zone: "
+        f"{run.info['time_zone']}."
     )

@@ -6,10 +6,9 @@ import streamlit as st
 
 from worldmove_core.portal import controls, orders
 from worldmove_core.portal.addresses import is_hosted
-from worldmove_core.portal.controls import LINKED
+from worldmove_core.portal.controls import LINKED, SHAPES
 from worldmove_core.run.settings import Settings
 
-SHAPES = ("geojson", "json", "zip", "gpkg", "parquet")
 POPULATION = {
     "Best at hand": "",
     "WorldPop, 1 km": "worldpop",

@@ -24,7 +24,8 @@ def show(key: str) -> None:
         )
     maps.show(scenes.people(key, person), lambda picked: st.session_state.update(person=picked))
     st.caption(
-        f"{shown:,} of {run.info['people']:,} synthetic people. Time zone: {run.info['time_zone']}. The data holds cells "
+        f"{shown:,} of {run.info['people']:,} synthetic people. Time zone: {run.info['time_zone']}. The data "
+        "holds cells "
         "and half hours; the points within cells and the straight paths are for the eye."
     )
     if person is not None:

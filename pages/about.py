@@ -1,0 +1,31 @@
+"""What the data is, and how good."""
+
+import streamlit as st
+
+from worldmove_core.analysis.validation import COVERAGE
+from worldmove_core.portal.views import benchmark
+
+st.title("About")
+st.markdown(
+    """
+WorldMove generates a week of movement for the residents of any area. It cuts the area into 1 km cells, describes each
+by its population, points of interest and commuting, and samples each person's days from a diffusion model, after the
+[WorldMove paper](https://arxiv.org/abs/2504.10506). Nobody in the data is real, and no figure is a count of real
+travel.
+
+Every input is labelled :green-badge[measured], :blue-badge[supplied], :orange-badge[estimated] or :gray-badge[absent].
+The model learnt from household travel surveys of Santiago, São Paulo, Buenos Aires, Melbourne and Nantes, taken from
+1997 to 2015. Each covers one day, so the way in which days repeat over a week is assumed.
+"""
+)
+st.warning(COVERAGE)
+st.header("How close it comes")
+benchmark.show()
+st.header("Credits")
+st.markdown(
+    "Urban outlines and the population estimate: European Commission, Joint Research Centre (GHS-WUP-DEGURBA) "
+    "and GeoNames, "
+    "both CC BY 4.0. Coasts, streets and points of interest: © OpenStreetMap contributors, ODbL. Borders: "
+    "Natural Earth. "
+    "Population rasters: WorldPop and GHS-POP, CC BY 4.0. Maps: deck.gl, Leaflet and Leaflet.draw."
+)

@@ -1,0 +1,75 @@
+"""Generated and real days in one form, so that they can be compared."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from worldmove_core.errors import InputError
+from worldmove_core.model.day import SLOTS
+from worldmove_core.model.levels import week_of
+from worldmove_core.model.observed import Days, observe
+from worldmove_core.places.boundary import Boundary
+from worldmove_core.run.folder import Run
+from worldmove_core.sources.traces import Traces, read_traces
+
+MOST_DAYS = 140_000  # of a run; more would change no figure
+
+
+def days_in(stays: pd.DataFrame, people: pd.DataFrame, cells: pd.DataFrame, country_code: str) -> Days:
+    """Generated stays as days, on the weekdays that they behave like."""
+    points, lengths = cells[["x_km", "y_km"]].to_numpy() @ [1, 1j], (stays.end_slot - stays.start_slot).to_numpy()
+    xy, activity = (
+        values.repeat(lengths).reshape(-1, SLOTS)
+        for values in (points[stays.cell], stays.activity.cat.codes.to_numpy())
+    )
+    first = stays[stays.start_slot == 0]
+    owners, weekday = people.iloc[first.person], np.array(week_of(country_code))[first.day % 7]
+    return Days(first.person.to_numpy(), weekday, owners.weight.to_numpy(), points[owners.home], xy, activity)
+
+
+def generated_days(run: Run) -> Days:
+    """The days of a run's first residents."""
+    stays = next(run.parts("stays"))
+    stays = stays[run.people.inside.to_numpy()[stays.person] & (stays.person < MOST_DAYS // run.info["days"])]
+    return days_in(stays, run.people, run.cells, run.info["place"]["country_code"])
+
+
+def real_days(traces: Traces, boundary: Boundary, cells: pd.DataFrame) -> Days:
+    """The days of people who live within a boundary, and which keep to its cells."""
+    days = observe(traces, boundary.frame)
+    weekday = np.where(days.weekday < 0, -1, np.array(week_of(boundary.country_code))[days.weekday])
+    days = Days(days.person, weekday, days.weight, days.home, days.xy, days.activity)
+    covered = np.floor(cells[["x_km", "y_km"]].to_numpy()) @ [1, 1e6]
+    keeps = (np.isin(np.floor(days.xy.real) + 1e6 * np.floor(days.xy.imag), covered) | np.isnan(days.xy)).all(axis=1)
+    resident = shapely.contains_xy(boundary.shape_km, days.home.real, days.home.imag)
+    if "h3" in cells:
+        near = shapely.union_all(
+            [boundary.shape_km, shapely.multipoints(cells[["x_km", "y_km"]].to_numpy()).convex_hull]
+        )
+        keeps = (shapely.contains_xy(near, days.xy.real, days.xy.imag) | np.isnan(days.xy)).all(axis=1)
+    notes = {
+        "Days dropped: the person lives outside the area": ~resident,
+        "Days dropped: they leave the area": resident & ~keeps,
+    }
+    traces.report |= {why: int(rows.sum()) for why, rows in notes.items() if rows.any()}
+    days = days.take(resident & keeps)
+    if not len(days):
+        causes = "; ".join(f"{what.lower()} ({count:,})" for what, count in traces.report.items())
+        raise InputError(f"{traces.name} has no usable day in {boundary.name}. {causes.capitalize()}.")
+    traces.report |= {
+        "People used": len(np.unique(days.person)),
+        "Whole days": int(days.whole.sum()),
+        "Days with gaps": int((~days.whole).sum()),
+    }
+    return days
+
+
+def days_of_file(
+    run: Run, path: Path, columns: Mapping[str, str] | None = None, time_zone: str | None = None
+) -> tuple[Days, Traces]:
+    """A file's days in a run's area."""
+    traces = read_traces(path, columns, time_zone)
+    return real_days(traces, run.boundary, run.cells), traces

@@ -1,0 +1,90 @@
+"""Scaling laws of mobility, and daily motifs."""
+
+from functools import cache
+from itertools import pairwise, permutations
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+
+from worldmove_core.analysis.metrics import Sample, samples
+from worldmove_core.model.observed import Days
+
+# The exponents that the WorldMove paper reports for its six cities.
+PUBLISHED = {
+    "jump length": (0.92, 1.39),
+    "radius": (1.29, 1.71),
+    "waiting time": (2.04, 2.37),
+    "Zipf rank": (0.42, 0.61),
+}
+# Schneider et al. 2013, as one walk from home through each network, and per cent of days; second-hand, from fastmob.
+MOTIFS = {
+    **{"H": 10.1, "HAH": 30.8, "HAHBH": 12.7, "HABH": 9.4, "HAHBAH": 0.6, "HAHBCH": 7.3, "HABCH": 5.0, "HAHBHCH": 1.7},
+    **{"HABAHCH": 0.7, "HAHBCDH": 3.0, "HABCDH": 2.3, "HAHBHCDH": 1.3, "HABHCDH": 1.0, "HAHBCDEH": 1.3},
+    **{"HABCDEH": 1.3, "HAHBHCDEH": 0.72, "HABHCDEH": 0.86},
+}
+ZIPF_RANKS = 10
+
+
+def power_law(sample: Sample, least: float, offset: float = 0, truncated: bool = True) -> float:
+    """The likeliest exponent b of (x + offset) ** -b, times exp(-x / k) if `truncated`, over x from `least` up."""
+    values, weights = (part[sample[0] >= least] for part in sample)
+    if len(np.unique(values)) < 5:
+        return float("nan")
+    x = np.geomspace(least, values.max() * (3 if truncated else 1), 400)
+    means = np.average([np.log(values + offset), values * truncated], axis=1, weights=weights)
+
+    def surprise(guess: NDArray) -> float:
+        return guess @ means + np.log(np.trapezoid((x + offset) ** -guess[0] * np.exp(-guess[1] * x * truncated), x))
+
+    return float(minimize(surprise, [1.0, 0.05], bounds=[(-3, 6), (0, 5)]).x[0])
+
+
+def zipf(days: Days) -> float:
+    """The exponent of how often people visit their k-th most visited cell."""
+    visits = ~np.isnan(days.xy) & (days.xy != np.roll(days.xy, 1, axis=1))
+    points = days.xy[visits]
+    counts = pd.DataFrame(
+        {"person": days.person[np.nonzero(visits)[0]], "x": points.real, "y": points.imag}
+    ).value_counts()
+    people = counts.groupby(level="person")
+    shares = (counts / people.transform("sum")).groupby(people.cumcount() + 1).mean().head(ZIPF_RANKS)
+    return float(-np.polyfit(np.log(shares.index), np.log(shares), 1)[0]) if len(shares) > 2 else float("nan")
+
+
+def exponents(days: Days) -> dict[str, float]:
+    """The exponent of each of `PUBLISHED`; NaN where the days are too few."""
+    values = samples(days)
+    hours, weights = values["duration"]
+    return {
+        "jump length": power_law(values["jump length"], 0.9, offset=1.5),
+        "radius": power_law(values["radius"], 0.3, offset=1.5),
+        "waiting time": power_law((hours[hours < 24], weights[hours < 24]), 0.5, truncated=False),
+        "Zipf rank": zipf(days),
+    }
+
+
+@cache
+def _networks() -> dict[frozenset[tuple[int, int]], str]:
+    """Every numbering of each motif's places."""
+    networks = {}
+    for walk in MOTIFS:
+        for order in permutations(set(walk)):
+            networks[frozenset(pairwise(map(order.index, walk)))] = walk
+    return networks
+
+
+def motif_of(walk: list[complex]) -> str:
+    """The motif whose network of trips is the same as a walk's, or "other"."""
+    places = list(dict.fromkeys(walk))
+    return _networks().get(frozenset((a, b) for a, b in pairwise(map(places.index, walk)) if a != b), "other")
+
+
+def motifs(days: Days) -> pd.Series:
+    """The share of whole days in each motif. A day is closed by returning to where it began."""
+    days = days.take(np.flatnonzero(days.whole)[:20_000])
+    changed = np.diff(days.xy, axis=1, prepend=np.inf) != 0
+    walks = np.split(days.xy[changed], np.cumsum(changed.sum(axis=1)))[:-1]
+    names = [motif_of([*walk.tolist(), walk[0]]) for walk in walks]
+    return (pd.Series(days.weight).groupby(names).sum() / days.weight.sum()).reindex([*MOTIFS, "other"], fill_value=0)

@@ -1,0 +1,28 @@
+"""The `worldmove` command. Each subcommand imports what it needs, so that the quick ones start quickly."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from worldmove_core.cli.arguments import parser
+from worldmove_core.errors import InputError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. Bad input gives status 2 and one message."""
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        args = parser().parse_args(argv)
+        if args.offline:
+            os.environ["WORLDMOVE_OFFLINE"] = "1"
+        status = args.action(args)
+        sys.stdout.flush()
+        return status or 0
+    except BrokenPipeError:  # as in `worldmove cities | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (InputError, OSError) as error:
+        print(f"worldmove: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError | PermissionError | NotADirectoryError | FileExistsError) else 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,153 @@
+"""Real people's days as 48 slots, in which a slot with no record is unknown."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from worldmove_core.errors import InputError
+from worldmove_core.model.day import ACTIVITIES, SLOTS
+from worldmove_core.places.frame import Frame
+from worldmove_core.sources.traces import Traces
+
+HOME, WORK, OTHER, UNKNOWN = 0, 1, len(ACTIVITIES) - 1, -1
+MAX_DAYS = 500_000
+PLACE_KM = 0.25  # a person's positions this close together are one place
+LEAST_SLOTS = 2  # known in a day
+_GAP_SLOTS = {"stays": 4, "points": 2}  # a gap this short is travel or a missed fix, and is split between its ends
+
+
+@dataclass(frozen=True)
+class Days:
+    """One row a person-day. `xy` is complex km, (n, 48), and NaN where unknown; `activity` is -1 there."""
+
+    person: NDArray
+    weekday: NDArray  # -1 if unknown
+    weight: NDArray
+    home: NDArray
+    xy: NDArray
+    activity: NDArray
+
+    def __len__(self) -> int:
+        return len(self.person)
+
+    def take(self, rows: NDArray) -> Self:
+        """Some of the days."""
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @property
+    def whole(self) -> NDArray:
+        """Which days have no unknown slot."""
+        return (self.activity >= 0).all(axis=1)
+
+    def stays(self, frame: Frame) -> pd.DataFrame:
+        """Whole days in the layout of a survey's stays.parquet."""
+        changed = (self.xy != np.roll(self.xy, 1, axis=1)) | (self.activity != np.roll(self.activity, 1, axis=1))
+        row, slot = np.nonzero(changed | (np.arange(SLOTS) == 0))
+        lon, lat = frame.to_degrees(np.column_stack([self.xy[row, slot].real, self.xy[row, slot].imag])).T
+        table = {"person": self.person[row], "day": row, "weekday": self.weekday[row], "weight": self.weight[row]}
+        times = {"start_min": slot * 30, "end_min": (np.roll(slot, -1) - 1) % SLOTS * 30 + 30}
+        return pd.DataFrame(
+            {**table, **times, "lon": lon, "lat": lat, "activity": np.array(ACTIVITIES)[self.activity[row, slot]]}
+        )
+
+
+def _slots(records: pd.DataFrame) -> pd.DataFrame:
+    """One row a `person` and known `slot`: the record in force at its middle, or else the one nearest to that."""
+    first, end = (np.ceil((records[edge].to_numpy() - 15) / 30).astype(int) for edge in ("start", "end"))
+    brief = end == first
+    first[brief] = records.start.to_numpy()[brief] // 30
+    lengths = np.maximum(end - first, 1) * ~brief + brief
+    if lengths.sum() > MAX_DAYS * SLOTS:
+        raise InputError(f"The file covers more than the limit of {MAX_DAYS:,} person-days.")
+    row = np.arange(len(records)).repeat(lengths)
+    slots = records.iloc[row].assign(slot=first[row] + np.arange(len(row)) - (np.cumsum(lengths) - lengths)[row])
+    slots["miss"] = np.where(brief[row], 1 + np.abs(slots.start - slots.slot * 30 - 15), 0)
+    slots["weekday"] = slots.weekday.where(
+        slots.weekday < 0, (slots.weekday + slots.slot // SLOTS - slots.start // 1440) % 7
+    ).astype(int)
+    return slots.sort_values(["person", "slot", "miss"], kind="stable").drop_duplicates(
+        ["person", "slot"], ignore_index=True
+    )
+
+
+def _gathered(person: NDArray, xy: NDArray) -> NDArray:
+    """Positions moved to the most frequent one nearby of the same person, so that GPS noise makes no trips."""
+    spots = (
+        pd.DataFrame({"person": person, "x": xy.real.round(1), "y": xy.imag.round(1)})
+        .groupby(["person", "x", "y"])
+        .ngroup()
+        .to_numpy()
+    )
+    _, first, counts = np.unique(spots, return_index=True, return_counts=True)
+    points = xy[first]
+    for own in np.split(np.arange(len(first)), np.flatnonzero(np.diff(person[first])) + 1):
+        left = own[np.argsort(-counts[own], kind="stable")]
+        while len(left) > 1:
+            near = np.abs(points[left] - points[left[0]]) < PLACE_KM
+            points[left[near]], left = points[left[0]], left[~near]
+    return points[spots]
+
+
+def _most_frequent(person: NDArray, xy: NDArray, where: NDArray) -> tuple[NDArray, NDArray]:
+    """For every row, its person's most frequent position among the rows `where`, or NaN; and that position's count."""
+    counts = pd.DataFrame({"person": person, "x": xy.real, "y": xy.imag})[where].value_counts().reset_index()
+    best = counts.drop_duplicates("person").set_index("person").reindex(person)
+    return best.x.to_numpy() + 1j * best.y.to_numpy(), best["count"].to_numpy()
+
+
+def _labelled(slots: pd.DataFrame, xy: NDArray, diary: bool) -> tuple[NDArray, NDArray]:
+    """Each slot's activity and its person's home. Without labels, nights tell the home and weekdays the work."""
+    person, hour, given = (
+        slots.person.to_numpy(),
+        slots.slot.to_numpy() % SLOTS / 2,
+        pd.Index(ACTIVITIES).get_indexer(slots.activity),
+    )
+    home = _most_frequent(person, xy, given == HOME)[0]
+    home = np.where(np.isnan(home), _most_frequent(person, xy, (hour >= 21) | (hour < 7))[0], home)
+    if not np.isin(given, (WORK, WORK + 1)).any():
+        office_hours = (hour >= 9) & (hour < 17) & (slots.weekday < 5).to_numpy() & (xy != home)
+        work, count = _most_frequent(person, xy, office_hours)
+        given = np.where(
+            (xy == work) & (count >= np.maximum(6, 0.3 * np.bincount(person, office_hours)[person])), WORK, given
+        )
+    at_home = (xy == home) & ((given <= HOME) | (not diary))
+    return np.where(at_home, HOME, np.where(given <= HOME, OTHER, given)), home
+
+
+def _bridged(known: NDArray, reach: int) -> NDArray:
+    """The slot from which each slot of some days, (n, 48), takes its place: itself, or an end of its short gap."""
+    slot = np.arange(SLOTS)
+    before = np.maximum.accumulate(np.where(known, slot, -SLOTS), axis=1)
+    after = np.minimum.accumulate(np.where(known, slot, 2 * SLOTS)[:, ::-1], axis=1)[:, ::-1]
+    short = np.minimum(after, SLOTS) - np.maximum(before, -1) - 1 <= reach
+    return np.where(short, np.where(slot - before <= after - slot, before, after), slot)
+
+
+def observe(traces: Traces, frame: Frame) -> Days:
+    """The days of some traces, in a frame's km. What is left out is noted in their report."""
+    records = traces.records
+    kind = "stays" if (records.end > records.start).mean() > 0.5 else "points"
+    diary = kind == "stays" and (records.activity != "").mean() > 0.5
+    slots = _slots(records[records.end > records.start] if kind == "stays" else records)
+    xy = frame.to_km(slots[["lon", "lat"]].to_numpy()) @ [1, 1j]
+    xy = xy if diary else _gathered(slots.person.to_numpy(), xy)
+    activity, home = _labelled(slots, xy, diary)
+
+    row = slots.groupby([slots.person, slots.slot // SLOTS]).ngroup().to_numpy()
+    if row.max() >= MAX_DAYS:
+        raise InputError(f"The file covers more than the limit of {MAX_DAYS:,} person-days.")
+    places, doings = np.full((row.max() + 1, SLOTS), np.nan + 0j), np.full((row.max() + 1, SLOTS), UNKNOWN, np.int8)
+    places[row, slots.slot % SLOTS], doings[row, slots.slot % SLOTS] = xy, activity
+    first, source = np.unique(row, return_index=True)[1], _bridged(doings >= 0, _GAP_SLOTS[kind])
+    columns = (slots[name].to_numpy()[first] for name in ("person", "weekday", "weight"))
+    days = Days(*columns, home[first], *(np.take_along_axis(values, source, axis=1) for values in (places, doings)))  # type: ignore[call-arg]
+    thin, homeless = (doings >= 0).sum(axis=1) < LEAST_SLOTS, np.isnan(days.home)
+    notes = {
+        "Days dropped: a single record": thin,
+        "Days dropped: the person has no record at home or at night": homeless & ~thin,
+    }
+    traces.report |= {why: int(rows.sum()) for why, rows in notes.items() if rows.any()}
+    return days.take(~thin & ~homeless)

@@ -1,0 +1,211 @@
+"""The views of exposure, an epidemic, emissions and prediction."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+from numpy.typing import NDArray
+
+from worldmove_core.analysis.emissions import FLEET, FUELS, Traffic, emissions
+from worldmove_core.analysis.epidemic import Disease, epidemic
+from worldmove_core.analysis.exposure import exposure
+from worldmove_core.analysis.findings import Findings
+from worldmove_core.analysis.prediction import TOP, prediction
+from worldmove_core.analysis.zones import size_for
+from worldmove_core.portal import charts, controls, layers, maps, private, scenes, uploads
+from worldmove_core.portal.addresses import is_hosted
+from worldmove_core.portal.controls import LINKED, SHAPES
+from worldmove_core.portal.text import plain
+from worldmove_core.profile.inputs import shared_pois
+from worldmove_core.run.folder import Run
+
+
+def _numbers(defaults: object, labels: dict[str, tuple[str, float]]) -> dict[str, Any]:
+    """An input for each field of some defaults, given its label and step."""
+    return {
+        name: st.number_input(
+            label, 0.0, None, float(getattr(defaults, name)), step, "%g", key=name, width=165, **LINKED
+        )
+        for name, (label, step) in labels.items()
+    }
+
+
+def _frame(findings: Findings, name: str) -> list[Any]:
+    """The figures, assumptions and download around two columns, which are for the map and the chart."""
+    with st.container(horizontal=True):
+        for label, value in findings.summary.items():
+            st.metric(label, "n/a" if np.isnan(value) else f"{float(f'{value:.3g}'):,.10g}")
+    columns = st.columns([3, 2])
+    st.markdown("\n".join(f"- :gray[{plain(line)}]" for line in findings.assumptions))
+    st.download_button(
+        "Download the tables",
+        findings.zipped,
+        f"worldmove-{name}.zip",
+        "application/zip",
+        on_click="ignore",
+        icon=":material/download:",
+    )
+    return columns
+
+
+def _by_zone(key: str, km: int, rows: NDArray, values: pd.Series) -> NDArray:
+    return values.groupby(rows).mean().reindex(range(len(layers.zones_of(key, km)))).to_numpy()[None]
+
+
+def _exposure(key: str, run: Run) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        token = controls.upload(
+            "A GeoTIFF, polygons, or an .osm.pbf for green space", "layer", ["tif", "tiff", "pbf", *SHAPES]
+        )
+        allowed = not is_hosted(st.context.headers) or shared_pois() is None
+        live = not token and allowed and st.toggle("Green space from OpenStreetMap", key="green", **LINKED)
+        if not (token or live):
+            return
+        column = st.text_input(
+            "Column of values", placeholder="value, or their cover", key="column", width=180, **LINKED
+        )
+        shown = controls.pick(
+            "Map", {"Along the week": "along_week", "At home": "at_home", "Week minus home": "gap"}, "shown"
+        )
+        with st.popover("My zones"):
+            zones = controls.upload("Group homes by these polygons", "home_zones", SHAPES)
+    findings = exposure(
+        run, uploads.path_of(token) if token else "osm", column or None, uploads.path_of(zones) if zones else None
+    )
+    left, right = _frame(findings, "exposure")
+    people, km = findings.tables["people"].eval("gap = along_week - at_home"), size_for(run, run.info["people"] / 15)
+    with left:
+        values = _by_zone(key, km, layers.zones_of(key, km).of_cell[people.home], people[shown])
+        maps.show(scenes.painted(key, km, values, "Exposure, by home") | {"short": True})
+    with right:
+        table = findings.tables["quantiles"].rename(columns=lambda name: name.replace("_", " ")).melt("quantile")
+        x, y = charts.share("quantile", "Residents, from least to most exposed"), charts.number("value", "Exposure")
+        charts.draw(table, "Exposure across residents", "line", 440, x=x, y=y, color=charts.series("variable"))
+    if zones:
+        st.dataframe(findings.tables["homes"], hide_index=True)
+
+
+def _epidemic(key: str, run: Run) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        labels = {
+            "r0": ("R0", 0.1),
+            "latent_days": ("Days latent", 1.0),
+            "infectious_days": ("Days infectious", 1.0),
+            "first_cases": ("First cases", 10.0),
+        }
+        disease = Disease(
+            **_numbers(
+                Disease(),
+                labels | {"home_share": ("Share of spread at home", 0.1), "trips_cut": ("Share of trips cut", 0.1)},
+            )
+        )
+        scenario = controls.pick("Map", {"As usual": "as usual", "Trips cut": "trips cut"}, "scenario", 130)
+    zones, clicked = (
+        layers.zones_of(key, size_for(run, min(run.info["people"] / 30, 400))),
+        st.query_params.get("start", ""),
+    )
+    start = tuple(zones.lonlat[int(clicked)]) if clicked.isdecimal() and int(clicked) < len(zones) else None
+    findings = epidemic(run, start, disease, zones.km)
+    left, right = _frame(findings, "epidemic")
+    places, spread = findings.tables["zones"], findings.tables["spread"]
+    rates = (
+        1e5
+        * spread.infectious[spread.scenario == scenario].to_numpy().reshape(-1, len(zones))
+        / places.population.where(places.population >= 1).to_numpy()
+    )
+    scale = {
+        "breaks": [1, 10, 100, 500, 2000, 5000, 10_000],
+        "colours": scenes.SEQUENTIAL,
+        "daily": True,
+        "clocks": [30],
+    }
+    with left:
+        scene = scenes.painted(key, zones.km, rates, "Infectious per 100,000") | scale
+        maps.show(
+            scene | {"marked": places.zone[places.origin].tolist(), "pickable": True, "short": True},
+            lambda zone: st.query_params.update(start=zone),
+        )
+        st.caption("Click a zone to start the outbreak there, then press Play.")
+    with right:
+        x, y = charts.number("day", "Day"), charts.number("infectious", "People infectious")
+        charts.draw(findings.tables["curves"], "The outbreak", "line", 440, x=x, y=y, color=charts.series("scenario"))
+
+
+def _emissions(key: str, run: Run) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        labels = {
+            "walk_km": ("Walked below, km", 0.5),
+            "road_share": ("Share by road", 0.05),
+            "detour": ("Detour", 0.1),
+            "free_speed": ("Free speed, km/h", 5.0),
+        }
+        traffic = Traffic(
+            **_numbers(Traffic(), labels | {"peak_load": ("Peak load", 0.1), "peak_cut": ("Share cut at peaks", 0.1)})
+        )
+        with st.popover("Fleet"):
+            fuel = st.column_config.SelectboxColumn(options=list(FUELS), required=True)
+            fleet = st.data_editor(FLEET, width=520, hide_index=True, column_config={"fuel": fuel}, key="fleet")
+    findings = emissions(run, traffic, fleet)
+    left, right = _frame(findings, "emissions")
+    zones, table = layers.zones_of(key, size_for(run, 900)), findings.tables["half_hours"].eval("hour = slot / 2")
+    with left:
+        tonnes = zones.total(findings.tables["cells"].co2_tonnes) / zones.area_km2
+        maps.show(scenes.painted(key, zones.km, tonnes[None], "Tonnes of CO₂ a km² (estimated)") | {"short": True})
+    with right:
+        y = charts.number("co2_tonnes", "Tonnes of CO₂", aggregate="sum")
+        charts.draw(
+            table[table.scenario == "as usual"],
+            "Each half hour, by vehicle",
+            "area",
+            270,
+            x=charts.HOUR,
+            y=y,
+            color=charts.series("vehicle"),
+        )
+        charts.draw(
+            table, "With fewer vehicles at the peaks", "line", 230, x=charts.HOUR, y=y, color=charts.series("scenario")
+        )
+
+
+def _prediction(key: str, run: Run) -> None:
+    if not (traces := private.ask("Real traces of this area")):
+        return
+    weight, km = (
+        st.number_input("Weight of a synthetic trip", 0.0, 10.0, 0.1, 0.05, key="weight", width=200, **LINKED),
+        size_for(run, 400),
+    )
+
+    def work() -> Findings:
+        with traces.opened() as (path, options):
+            return prediction(run, path, weight, km, **options)
+
+    findings = private.remembered(("predict", key, traces, weight), work)
+    left, right = _frame(findings, "prediction")
+    gains = findings.tables["zones"]
+    with left:
+        scene = scenes.painted(
+            key, km, _by_zone(key, km, gains.zone.to_numpy(), 100 * gains.gain), f"Top-{TOP} gain, points"
+        )
+        maps.show(scene | {"breaks": [-15, -8, -2, 2, 8, 15], "colours": scenes.DIVERGING, "short": True})
+    with right:
+        for column, title in (("top_1", "First guess right"), (f"top_{TOP}", f"Right within {TOP} guesses")):
+            x, y = (
+                charts.share("real_share", "Real people trained on"),
+                charts.share(column, "Accuracy") | {"scale": {"zero": False}},
+            )
+            charts.draw(
+                findings.tables["accuracy"],
+                title,
+                {"type": "line", "point": True},
+                240,
+                x=x,
+                y=y,
+                color=charts.series("training"),
+            )
+
+
+def show(key: str) -> None:
+    """One of the four analyses."""
+    views = {"Epidemic": _epidemic, "Exposure": _exposure, "Emissions": _emissions, "Prediction": _prediction}
+    views[controls.tabs("Analysis", list(views), "analysis")](key, layers.open_run(key))
