@@ -1,5 +1,7 @@
 """Find a city: by name, on the map, or in the list."""
 
+from typing import Any
+
 import streamlit as st
 
 from worldmove_core.environment import PAGES
@@ -8,7 +10,7 @@ from worldmove_core.portal import controls, listing, maps, scenes
 from worldmove_core.portal.controls import LINKED
 from worldmove_core.portal.text import plain, rough
 
-COLUMNS = {
+COLUMNS: dict[str, Any] = {
     "name": "City",
     "region": "Region",
     "country": "Country",

@@ -1,8 +1,8 @@
 // Flows as half arrows, so that both directions of a pair lie side by side, and a circle for each zone.
 import { legendRow, rough } from "./common.js";
 
-const WIDEST = 13; // pixels
-const [PALE, DARK, INWARD, OUTWARD] = [[120, 178, 214], [8, 58, 107], [0, 114, 178], [213, 94, 0]];
+const WIDEST = 9; // pixels
+const [PALE, DARK, INWARD, OUTWARD] = [[140, 195, 225], [8, 58, 107], [0, 114, 178], [213, 94, 0]];
 
 /** The corners, in degrees, of an arrow between two circles. It keeps to the right of the line between them. */
 function arrow(viewport, from, to, width, gaps) {
@@ -24,7 +24,7 @@ export async function flows(scene) {
   const busiest = Math.max(...circles.map((zone) => zone.inflow + zone.outflow + zone.within), 1e-9);
   const width = (volume) => 0.7 + (WIDEST * volume) / top;
   const radius = (zone) => 2 + 7 * Math.sqrt((zone.inflow + zone.outflow + zone.within) / busiest);
-  const shade = (volume) => PALE.map((pale, at) => pale + (DARK[at] - pale) * Math.sqrt(volume / top));
+  const shade = (volume) => PALE.map((pale, at) => pale + (DARK[at] - pale) * (volume / top) ** 0.7);
   const colour = ({ to, volume }) => (scene.zone === null ? shade(volume) : to.id === scene.zone ? INWARD : OUTWARD);
   const bar = (volume, tint) => ({ height: `${width(volume)}px`, background: `rgb(${tint})` });
   const disc = (background) => ({ width: "10px", height: "10px", margin: "0 3px", border: "1px solid #55606d", borderRadius: "50%", background });
@@ -38,12 +38,10 @@ export async function flows(scene) {
     ],
     layers: (viewport) => [
       new deck.PolygonLayer({ id: "chosen", data: scene.zoneOutline, getPolygon: (ring) => ring, getFillColor: [240, 180, 41, 70], stroked: false }),
-      new deck.PolygonLayer({
+      new deck.SolidPolygonLayer({
         id: "arrows", data, pickable: true,
         getPolygon: ({ from, to, volume }) => arrow(viewport, from.position, to.position, width(volume), [radius(from), radius(to)]),
         getFillColor: (flow) => [...colour(flow), 150 + 105 * Math.sqrt(flow.volume / top)],
-        getLineColor: (flow) => [255, 255, 255, flow.volume > top / 8 ? 220 : 0],
-        lineWidthUnits: "pixels", getLineWidth: 0.6,
         updateTriggers: { getPolygon: viewport.zoom },
       }),
       new deck.ScatterplotLayer({

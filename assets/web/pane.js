@@ -65,7 +65,7 @@ export class Pane {
     Object.assign(this, { scene, drawing, shown: scene.kind });
     this.frame.dataset.drawn = "";
     if (!this.camera) cameras.set(scene.place, saved ?? this.whole());
-    this.legend.replaceChildren(element("b", {}, scene.unit), ...drawing.legend);
+    this.legend.replaceChildren(element("b", {}, scene.unit), ...drawing.legend.map((row) => row.cloneNode(true)));
     this.credit.textContent = scene.credit;
     this.note.replaceChildren();
     this.follow();

@@ -14,7 +14,7 @@ Sample = tuple[NDArray, NDArray]  # values and weights
 BLOCK_KM = 4  # a survey has too few trips to give flows between single cells
 UNITS = {"radius": "km", "jump length": "km", "daily distance": "km", "duration": "hours", "daily locations": "cells"}
 _KM_EDGES = np.r_[0.01, np.geomspace(0.45, 150, 18)]
-EDGES = {"duration": np.arange(0.75, 24, 0.5), "daily locations": np.arange(1.5, 12)}
+EDGES: dict[str, NDArray] = {"duration": np.arange(0.75, 24, 0.5), "daily locations": np.arange(1.5, 12)}
 LEAST_WHOLE_DAYS = 30
 
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from worldmove_core.model.day import CONDITIONS, WIDTH
 
+_BATCH = 2048  # days; their activations fit in the processor's cache
 _FREQUENCIES = (1.0, 2.0, 4.0, 8.0, 16.0)
 
 
@@ -68,7 +69,9 @@ def _travel(denoiser: Denoiser, start: Tensor, conditions: Tensor, used: Tensor,
 
 def ddim(denoiser: Denoiser, noise: Tensor, conditions: Tensor, used: Tensor, steps: int) -> Tensor:
     """Deterministic DDIM (Song et al. 2020): from noise to days, both (n, WIDTH), zero in channels not `used`."""
-    return _travel(denoiser, noise, conditions, used, _angles(steps))
+    size = _BATCH if noise.is_cpu else max(len(noise), 1)
+    batches = zip(noise.split(size), conditions.split(size), used.split(size), strict=True)
+    return torch.cat([_travel(denoiser, *batch, _angles(steps)) for batch in batches])
 
 
 def invert(denoiser: Denoiser, days: Tensor, conditions: Tensor, used: Tensor, steps: int) -> Tensor:

@@ -40,7 +40,7 @@ class Days:
     @property
     def whole(self) -> NDArray:
         """Which days have no unknown slot."""
-        return (self.activity >= 0).all(axis=1)
+        return self.activity.min(axis=1) >= 0
 
     def stays(self, frame: Frame) -> pd.DataFrame:
         """Whole days in the layout of a survey's stays.parquet."""

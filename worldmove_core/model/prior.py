@@ -42,8 +42,8 @@ class FlowPrior:
         ruled = day.encode(
             setting, day.starts_of(vectors, setting.tokens), landscape.points[visited], embeddings[visited], purposes
         )
-        inputs = map(torch.from_numpy, (ruled, setting.conditions(embeddings), setting.used))
+        days, conditions, used = map(torch.from_numpy, (ruled, setting.conditions(embeddings), setting.used))
         with torch.inference_mode():
-            inverted = invert(self.teacher, *inputs, INVERSION_STEPS).numpy()
+            inverted = invert(self.teacher, days, conditions, used, INVERSION_STEPS).numpy()
         mixed = np.float32(self.strength**0.5) * inverted + np.float32((1 - self.strength) ** 0.5) * noise
         return np.hstack([noise[:, : day.SLOTS], mixed[:, day.SLOTS :]])

@@ -132,11 +132,7 @@ def _distil(networks: Networks, batches: _Batches, recipe: Recipe, progress: Pro
             _, conditions, used = batches.draw(recipe.batch * refresh // _PAIR_REUSE)
             noise = torch.randn_like(used)
             with torch.no_grad():
-                parts = zip(
-                    *(part.split(2048 if noise.is_cpu else len(noise)) for part in (noise, conditions, used)),
-                    strict=True,
-                )
-                days = torch.cat([ddim(networks.teacher, *part, TEACHER_STEPS) for part in parts])
+                days = ddim(networks.teacher, noise, conditions, used, TEACHER_STEPS)
             pool[:] = noise, conditions, used, days
         rows = torch.randint(len(pool[0]), (recipe.batch,), device=pool[0].device)
         noise, conditions, used, days = (part[rows] for part in pool)

@@ -25,7 +25,6 @@ ATTENDANCE = 0.8  # chance that a worker or a student goes in on a weekday
 ROUTINE = 0.45  # share of the variance of each daily choice that belongs to the person
 HAUNTS = 8  # a person's stock of errands, each with its own noise; the k-th is drawn in proportion to 1 / k
 RETURN_REACH = 0.5  # an errand that ends within this share of its length of its haunt's place goes there again
-_BATCH = 2048  # days; their activations fit in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -94,12 +93,9 @@ class Sampler:
 
     @torch.inference_mode()
     def _denoise(self, setting: day.Setting, noise: NDArray) -> NDArray:
-        inputs = [
-            torch.from_numpy(part).to(self.device)
-            for part in (noise, setting.conditions(self.embeddings), setting.used)
-        ]
-        batches = zip(*(part.split(_BATCH if self.device == "cpu" else len(noise) + 1) for part in inputs), strict=True)
-        return torch.cat([ddim(self.student, *batch, steps=1) for batch in batches]).cpu().numpy()
+        inputs = noise, setting.conditions(self.embeddings), setting.used
+        start, conditions, used = (torch.from_numpy(part).to(self.device) for part in inputs)
+        return ddim(self.student, start, conditions, used, steps=1).cpu().numpy()
 
     def _place(
         self, origin: NDArray, axis: NDArray, known: NDArray, errand: NDArray, activity: NDArray
@@ -173,7 +169,7 @@ class Sampler:
                 crowd.cells[ends],
                 self.level.trips,
             )
-            at = np.s_[who, today, 1:]
+            at = who, today, slice(1, None)
             start[at], cell[at], activity[at] = self._outings(setting, who, mood[who, 3:], haunts)
         self._carry_nights(start, cell, activity)
         return _tabulate(start, cell, activity)

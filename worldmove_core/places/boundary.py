@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import shapely
@@ -98,7 +98,7 @@ class Boundary:
         return json.dumps({"type": "Feature", "properties": {"name": self.name}, "geometry": geometry})
 
 
-Place = Boundary | City | shapely.Geometry | str | int | os.PathLike[str] | tuple[float, float, float, float]
+Place: TypeAlias = Boundary | City | shapely.Geometry | str | int | os.PathLike[str] | tuple[float, float, float, float]
 
 
 def resolve(place: Place) -> Boundary:
@@ -147,7 +147,7 @@ def mend(shapes: Sequence[shapely.Geometry]) -> shapely.Geometry:
     whole_world = np.ptp(lonlat[:, 0]) >= 360 and (np.abs(lonlat[:, 0]) == 180).all()
     if not whole_world:
         polygons = shapely.transform(
-            polygons, lambda xy: np.column_stack([wrap(xy[:, 0], wrap(lonlat[0, 0])), xy[:, 1]])
+            polygons, lambda xy: np.column_stack([wrap(xy[:, 0], float(wrap(lonlat[0, 0]))), xy[:, 1]])
         )
     shape = shapely.union_all(shapely.make_valid(polygons, method="structure", keep_collapsed=False))
     if shape.area == 0:

@@ -16,6 +16,11 @@ SHAPES = ("geojson", "json", "zip", "gpkg", "parquet")
 LINKED: dict[str, Any] = {"bind": "query-params"}
 
 
+def forget(name: str) -> None:
+    """Take a value out of the address."""
+    st.query_params.pop(name, None)
+
+
 def tabs(label: str, options: Sequence[str], key: str) -> str:
     """A row of buttons, one of which is always chosen."""
     return st.segmented_control(
@@ -46,8 +51,7 @@ def upload(label: str, name: str, endings: Sequence[str], hint: str | None = Non
             f"Remove {plain(shown)}",
             key=f"remove-{name}",
             icon=":material/close:",
-            on_click=st.query_params.pop,
-            args=[name],
+            on_click=forget, args=[name],
             help=label,
         )
         return token

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import folium
 import numpy as np
@@ -19,7 +20,7 @@ from worldmove_core.sources.estimate import estimate
 from worldmove_core.sources.overlap import sum_over
 
 EDITABLE_VERTICES = 600  # each is a handle on the map
-_STYLE = {"color": "#0b6aa2", "weight": 2, "fillOpacity": 0.15, "opacity": 1}
+_STYLE: dict[str, Any] = {"color": "#0b6aa2", "weight": 2, "fillOpacity": 0.15, "opacity": 1}
 
 
 def _editable(shape: shapely.Geometry) -> shapely.Geometry:
@@ -50,7 +51,7 @@ def canvas(start: shapely.Geometry | None, view: shapely.Geometry | None) -> fol
     ).add_to(page)
     if background["streets"]:
         folium.TileLayer(background["streets"], attr=background["credit"]).add_to(page)
-    shapes = folium.FeatureGroup().add_to(page)
+    page.add_child(shapes := folium.FeatureGroup())
     for part in [] if start is None else shapely.get_parts(_editable(start)):
         rings = [np.array(ring.coords)[:-1, ::-1].tolist() for ring in shapely.get_rings(part)]
         folium.Polygon(rings, fill=True, **_STYLE).add_to(shapes)

@@ -10,7 +10,7 @@ from worldmove_core.portal.addresses import basemap
 from worldmove_core.portal.scenes import Scene
 
 _LOADER = """export default function (component) {
-  const loaded = import(`${component.data.api}/web/map.js`);
+  const loaded = import(`${location.origin}${component.data.api}/web/map.js`);
   loaded.then((map) => map.show(component));
   return () => loaded.then((map) => map.remove(component));
 }"""

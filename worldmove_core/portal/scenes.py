@@ -58,7 +58,8 @@ def heat(key: str, km: int, measure: str, unit: str, clocks: list[int]) -> Scene
 def painted(key: str, km: int, values: NDArray, unit: str) -> Scene:
     """Zones coloured by values that are sent along, (moments, zones), in which NaN is left blank."""
     known = values[np.isfinite(values)]
-    breaks = np.unique(_round(np.linspace(*np.quantile(known, [0.02, 0.98]), 9)[1:-1], 3)).tolist()
+    low, high = np.quantile(known, [0.02, 0.98])
+    breaks = sorted(set(_round(np.linspace(low, high, 9)[1:-1], 3)))
     colours = [SEQUENTIAL[i] for i in np.linspace(0, len(SEQUENTIAL) - 1, len(breaks) + 1).round().astype(int)]
     listed = [None if np.isnan(value) else value for value in _round(values.ravel(), 3)]
     scene = {"kind": "heat", "zones": f"{prefix()}/runs/{key}/layers/{km}/zones", "values": listed, "unit": unit}

@@ -100,7 +100,7 @@ def _flows(source: Source, town: Town, grid: Grid) -> tuple[pd.DataFrame, Proven
         flows.read(*source.files), grid, town.population, commuting.jobs_of(town), source.files[0].name
     )
     note = f"{1 - share:.1%} of its commuters have a zone that is unknown or outside the area, and are left out."
-    return od, _noted(source.label, note * (share < 0.9995))
+    return od, _noted(source.label, note if share < 0.9995 else "")
 
 
 def build(inputs: Inputs, progress: Progress = silent) -> Profile:

@@ -40,7 +40,8 @@ def select(
     if any(limit is not None and limit < 1 for limit in (top, per_country)):
         raise InputError("The number of cities must be at least 1.")
     if top or per_country:
-        ranked, ranks = sorted((city for city in cities if not city.part_of), key=lambda city: -city.population), {}
+        ranked = sorted((city for city in cities if not city.part_of), key=lambda city: -city.population)
+        ranks: dict[str, list[City]] = {}
         for city in ranked:
             ranks.setdefault(city.country_code, []).append(city)
         cities = list(
@@ -92,7 +93,8 @@ def _make(out: str, city_id: int, options: dict[str, Any], offline: bool) -> Ent
 
     store, root = url_to_fs(out)
     with tempfile.TemporaryDirectory() as scratch:
-        run = generate_in(Path(scratch), city_id, **options | {"pois": options["pois"] or shared_pois()})
+        options = options | {"pois": options["pois"] or shared_pois()}
+        run = generate_in(Path(scratch), city_id, **options)
         store.makedirs(f"{root}/{city_id}", exist_ok=True)
         for name in [*run.files, MANIFEST]:
             store.put_file(str(run.folder / name), f"{root}/{city_id}/{name}")

@@ -62,7 +62,7 @@ def _categories(table: Table) -> pd.Series:
         return pd.Series([tags.category_of({key: value}) for key, value in pairs], dtype=float)
     if not table.find(CATEGORY[:4]) and (keys := [key for key in tags.osm() if key in rows]):
         objects = rows[keys].astype("str").fillna("").to_dict("records")
-        return pd.Series(map(tags.category_of, objects), dtype=float)  # type: ignore[arg-type]
+        return pd.Series(map(tags.category_of, objects), dtype=float)
     if not table.find(_OVERTURE):
         return pd.Series(map(_overture_category, table.column(CATEGORY)), dtype=float)
     category = pd.Series(map(_overture_category, table.column(_OVERTURE)), dtype=float)

@@ -109,7 +109,7 @@ def _text_rows(path: Path, known: set[str]) -> tuple[pd.DataFrame, str]:
     header, separator = max(((line, mark) for line in range(_TITLE_LINES) for mark in ",;\t|"), key=fit)
     text.seek(sum(map(len, lines[:header])))
     options = {"skipinitialspace": True, "skip_blank_lines": False, "keep_default_na": False, "index_col": False}
-    rows = pd.read_csv(text, sep=separator, dtype="str", nrows=MAX_ROWS + 1, **options)  # type: ignore[call-overload]
+    rows = pd.read_csv(text, sep=separator, dtype="str", nrows=MAX_ROWS + 1, **options)
     rows = rows.fillna("").apply(lambda column: column.str.strip()).set_axis(rows.index + header + 2)
     first = rows.iloc[:, 0]
     # Empty rows, comments, a header repeated by joining files, and a line of totals.

@@ -22,7 +22,7 @@ def show(key: str) -> None:
             if (days := flows.days_of(run, weekend))
         }
         days = controls.pick("On a", kinds, "on", 130) if hours else []
-        km = controls.zone_width(run, 60, "km")
+        km = controls.zone_width(run, 45, "km")
         top = st.selectbox("Largest", (50, 150, 500, 2000), 1, key="top", width=100, **controls.LINKED)
         zones, clicked = layers.zones_of(key, km), st.query_params.get("zone", "").partition("-")
         zone = (
@@ -31,10 +31,12 @@ def show(key: str) -> None:
             else None
         )
         if zone is not None:
-            st.button("Show all zones", on_click=st.query_params.pop, args=["zone"])
+            st.button("Show all zones", on_click=controls.forget, args=["zone"])
 
     def choose(picked: int | None) -> None:
-        st.query_params.pop("zone", None) if picked in (None, zone) else st.query_params.update(zone=f"{km}-{picked}")
+        controls.forget("zone")
+        if picked not in (None, zone):
+            st.query_params.zone = f"{km}-{picked}"
 
     table = flows.in_window(zones, days, int(hours[0] * 2), int(hours[1] * 2)) if hours else flows.commuting(zones)
     shown, covered = scenes.shown_flows(table, top, zone)
