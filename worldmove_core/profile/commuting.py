@@ -12,13 +12,15 @@ from scipy.spatial import KDTree
 
 from worldmove_core import perceptron
 from worldmove_core.environment import ASSETS
-from worldmove_core.profile.town import Town, blur
+from worldmove_core.profile.town import POI_FEATURES, Town, blur
 
 PATH = ASSETS / "models" / "commuting.safetensors"
 COMMUTER_SHARE = 0.4  # of residents; the flows of Leeds, Lima and Paris hold 0.30, 0.41 and 0.45
 ZONE_REACH = 0.4  # share of two zones' squared radii that adds to the squared distance between them
 ACCESS_KM = 1.0  # what every trip costs besides its length, which keeps the decay gentle at walking distances
 CELL_RADIUS2 = 1 / 6  # km2, the squared radius of gyration of a square kilometre
+CENTRAL_PULL = 0.9
+BLIND_TRUST = 0.2  # how far the network may move jobs with no POIs, outside the car countries: three cities taught it
 BALANCING_ROUNDS = 6
 NEAR_PAIRS = 400_000  # the nearest destinations are computed exactly; a town of 630 cells is exact throughout
 LEAST_NEAR = 32
@@ -29,12 +31,15 @@ BLOCKS = 400  # about; far destinations are drawn by block, so that time grows o
 def tendencies(weights: perceptron.Weights, features: Any, base_jobs: Any, xp: Any = np) -> tuple[Any, Any]:
     """Relative jobs, (n,), and the residents' power and exponential decay, (n, 2). `xp` is numpy or torch."""
     out = xp.exp(perceptron.forward(weights, "commuting", features).clip(-6, 6))
-    return base_jobs * out[:, 0], xp.stack([out[:, 1], 0.03 * out[:, 2]], -1)
+    informed = (features[:, -POI_FEATURES - 1] + features[:, -POI_FEATURES]).clip(max=1)
+    return base_jobs * out[:, 0] ** (BLIND_TRUST + (1 - BLIND_TRUST) * informed), xp.stack([out[:, 1], 0.03 * out[:, 2]], -1)
 
 
 def base_jobs(town: Town) -> NDArray:
-    """Jobs before the network moves them: with the residents, and a few on empty land."""
-    return town.population + 0.02 * town.area * blur(town.xy, town.population, 2.5) + 1e-6
+    """Jobs before the network moves them: among and near the residents, and more of them towards the centre."""
+    km = np.linalg.norm(town.xy - town.centre, axis=1) + 0.7
+    near = 0.7 * town.population + 0.3 * town.area * blur(town.xy, town.population, 2.5) + 1e-6
+    return near * (km / np.average(km, weights=town.population) + 0.1) ** -CENTRAL_PULL
 
 
 def deterrence(decay: Any, km2: Any, radii2: Any, xp: Any = np) -> Any:

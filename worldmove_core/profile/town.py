@@ -77,6 +77,12 @@ class Town:
         inside = KDTree(self.xy).query(xy)[0] < 1.5
         return xy[inside], places.population.to_numpy(float)[inside]
 
+    @cached_property
+    def centre(self) -> NDArray:
+        """The point of the largest place, or else the densest cell."""
+        xy, people = self._places
+        return xy[people.argmax()] if len(xy) else self.xy[blur(self.xy, self.population, 2.5).argmax()]
+
     def features(self) -> NDArray:
         """(n, features)."""
         total, weights = self.population.sum(), self.population / self.population.sum()
@@ -90,20 +96,27 @@ class Town:
 
         around = [blur(self.xy, self.population, km) for km in (1, 2.5, 6, 15)]
         place_xy, place_people = self._places
-        densest = self.xy[around[1].argmax()]
-        centres = (densest, place_xy[place_people.argmax()] if len(place_xy) else densest, weights @ self.xy)
+        centres = (self.xy[around[1].argmax()], self.centre, weights @ self.xy)
         distances = [np.linalg.norm(self.xy - centre, axis=1) + 0.7 for centre in centres]
-        columns = [
-            *(np.log(density + 20) for density in (self.density, *around)),
-            *(relative(density) for density in (self.density, *around)),
-            *(rank(density) for density in around[1:]),
-            *(np.log(distance) for distance in distances),
-            *(relative(distance) for distance in distances),
+        anywhere = [
+            np.log(self.density + 20),
+            *(relative(density) for density in (self.density, *around[:3])),
+            *(rank(density) for density in around[1:3]),
+            relative(distances[1]),
             *(np.log1p(blur(self.xy, place_people, km, place_xy) / (around[1] + 100)) for km in (1, 3)),
-            np.full(len(weights), np.log(total)),
-            np.full(len(weights), self.country_code in CAR_COUNTRIES),
         ]
-        return np.column_stack([*columns, self._poi_features()]).astype(np.float32)
+        # Only the car countries have flows enough to show what size does; elsewhere it would name the city.
+        by_size = [
+            *(np.log(density + 20) - 7 for density in around),
+            relative(around[3]),
+            rank(around[3]),
+            *(np.log(distance) - 2 for distance in distances),
+            *(relative(distance) for distance in distances[::2]),
+            np.full(len(weights), np.log(total) - 13),
+            np.ones(len(weights)),
+        ]
+        by_car = self.country_code in CAR_COUNTRIES
+        return np.column_stack([*anywhere, np.transpose(by_size) * by_car, self._poi_features()]).astype(np.float32)
 
     def _poi_features(self) -> NDArray:
         if (pois := self.steering_pois) is None:
@@ -118,4 +131,4 @@ class Town:
         return np.column_stack([np.ones(len(groups)), np.log1p(equivalent / expected[:, None]), *np.log1p(nearby)])
 
 
-POI_FEATURES = len(POI_GROUPS) + 4  # the last columns of `Town.features`; all zero where POIs are absent
+POI_FEATURES = len(POI_GROUPS) + 4  # the last columns of `Town.features`, after the flag of a car country
