@@ -51,7 +51,8 @@ def upload(label: str, name: str, endings: Sequence[str], hint: str | None = Non
             f"Remove {plain(shown)}",
             key=f"remove-{name}",
             icon=":material/close:",
-            on_click=forget, args=[name],
+            on_click=forget,
+            args=[name],
             help=label,
         )
         return token

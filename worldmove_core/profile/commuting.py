@@ -32,7 +32,9 @@ def tendencies(weights: perceptron.Weights, features: Any, base_jobs: Any, xp: A
     """Relative jobs, (n,), and the residents' power and exponential decay, (n, 2). `xp` is numpy or torch."""
     out = xp.exp(perceptron.forward(weights, "commuting", features).clip(-6, 6))
     informed = (features[:, -POI_FEATURES - 1] + features[:, -POI_FEATURES]).clip(max=1)
-    return base_jobs * out[:, 0] ** (BLIND_TRUST + (1 - BLIND_TRUST) * informed), xp.stack([out[:, 1], 0.03 * out[:, 2]], -1)
+    return base_jobs * out[:, 0] ** (BLIND_TRUST + (1 - BLIND_TRUST) * informed), xp.stack(
+        [out[:, 1], 0.03 * out[:, 2]], -1
+    )
 
 
 def base_jobs(town: Town) -> NDArray:

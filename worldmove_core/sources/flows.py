@@ -87,7 +87,9 @@ def _ends(names: tuple[str, ...], axes: tuple[str, ...]) -> tuple[str, ...]:
 def _between_points(table: Table) -> ZoneFlows:
     ends = [table.lonlat(_ends(names, tables.LON), _ends(names, tables.LAT)) for names in (ORIGIN, DESTINATION)]
     points, zone = np.unique(np.nan_to_num(np.vstack(ends), nan=-90) @ [1, 1j], return_inverse=True)
-    return ZoneFlows(shapely.points(points.real, points.imag), zone[: len(table.rows)], zone[len(table.rows) :], table.counts(COUNT))
+    return ZoneFlows(
+        shapely.points(points.real, points.imag), zone[: len(table.rows)], zone[len(table.rows) :], table.counts(COUNT)
+    )
 
 
 def _between_zones(table: Table, path: Path) -> ZoneFlows:

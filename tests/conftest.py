@@ -1,0 +1,101 @@
+import os
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import unquote_plus
+
+import numpy as np
+import pytest
+import rasterio
+from hypothesis import settings
+
+import worldmove_core as wm
+from worldmove_core.cli.main import main
+
+settings.register_profile("quick", max_examples=12, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+ROOT = Path(__file__).parents[1]
+SERVICES = ("WORLDPOP", "WORLDPOP_INDEX", "GHS", "OVERPASS", "WOF", "WOF_INDEX")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated(tmp_path_factory):
+    for name in [name for name in os.environ if name.startswith("WORLDMOVE_")]:
+        del os.environ[name]
+    os.environ.update(WORLDMOVE_OFFLINE="1", WORLDMOVE_CACHE=str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not (folder := ROOT.parent / "shared" / "data").is_dir():
+        pytest.skip("needs the reference data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def town(_isolated):
+    return wm.generate("Reykjavik", people=400)
+
+
+@pytest.fixture
+def command(capsys):
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def raster(tmp_path):
+    def write(values, bounds, crs="EPSG:4326", name="raster.tif"):
+        values = np.asarray(values, "float32")
+        transform = rasterio.transform.from_bounds(*bounds, *values.shape[::-1])
+        with rasterio.open(tmp_path / name, "w", "GTiff", *values.shape[::-1], 1, crs, transform, "float32") as file:
+            file.write(values, 1)
+        return tmp_path / name
+
+    return write
+
+
+class Replay(BaseHTTPRequestHandler):
+    """Answers from `server.replies`: a path's ending to a list of bodies, statuses, "stall" or ("cut", body)."""
+
+    def do_GET(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.requests.append((self.path, self.headers["User-Agent"], unquote_plus(body.decode())))
+        queue = next((replies for ending, replies in self.server.replies.items() if self.path.endswith(ending)), [404])
+        reply = queue.pop(0) if len(queue) > 1 else queue[0]
+        if reply == "stall":
+            time.sleep(0.6)
+            return
+        content = b"" if isinstance(reply, int) else reply[1] if isinstance(reply, tuple) else reply
+        self.send_response(reply if isinstance(reply, int) else 200)
+        self.send_header("Content-Length", str(len(content)))
+        self.send_header("Retry-After", "0")
+        self.end_headers()
+        self.wfile.write(content[: len(content) // 2] if isinstance(reply, tuple) else content)
+
+    do_POST = do_GET  # noqa: N815
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def services(monkeypatch, tmp_path):
+    """Every outside service, on loopback, with an empty cache."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Replay)
+    server.replies, server.requests = {}, []
+    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    for name in SERVICES:
+        monkeypatch.setenv(f"WORLDMOVE_{name}_URL", f"http://127.0.0.1:{server.server_port}/{name.lower()}")
+    for name, value in {"OFFLINE": "0", "TIMEOUT": "0.3", "CACHE": str(tmp_path / "cache")}.items():
+        monkeypatch.setenv(f"WORLDMOVE_{name}", value)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("worldmove_core.sources.web._pause", lambda *_: None)
+    yield server
+    server.shutdown()
+    server.server_close()

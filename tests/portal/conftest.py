@@ -1,0 +1,91 @@
+import io
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+import requests
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+FLAGS = (
+    "--use-angle=swiftshader --enable-unsafe-swiftshader --disable-quic --no-first-run "
+    "--disable-background-networking --disable-component-update --disable-sync"
+)
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="session")
+def free_port():
+    def find():
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            return probe.getsockname()[1]
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def serving(_isolated):
+    @contextmanager
+    def start(command, address):
+        with subprocess.Popen(
+            list(map(str, command)), cwd=Path(__file__).parents[2], stdin=subprocess.DEVNULL
+        ) as process:
+            try:
+                while process.poll() is None:
+                    with suppress(requests.ConnectionError):
+                        requests.get(f"{address}/_stcore/health")
+                        break
+                    time.sleep(0.1)
+                yield address
+            finally:
+                process.terminate()
+
+    os.environ["no_proxy"] = "127.0.0.1"
+    return start
+
+
+@pytest.fixture(scope="session")
+def portal(serving, free_port):
+    port = free_port()
+    with serving(
+        [sys.executable, "-m", "worldmove_core", "serve", "--port", port, "--no-browser"], f"http://127.0.0.1:{port}"
+    ) as address:
+        yield address
+
+
+@pytest.fixture(scope="package")
+def browser():
+    if not (path := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)):
+        pytest.skip("needs Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS.split())
+
+
+@pytest.fixture
+def page(browser):
+    """A page that fails its test if it throws, shows a failure or asks for anything off this computer."""
+    page, faults = browser.new_page(viewport={"width": 1280, "height": 900}), []
+    page.set_default_timeout(60_000)
+    page.route(lambda url: "//127.0.0.1:" not in url, lambda route: (faults.append(route.request.url), route.abort()))
+    page.on("pageerror", lambda error: faults.append(error))
+    yield page
+    failed = page.get_by_text("Something went wrong").count()
+    page.close()
+    assert not faults
+    assert not failed
+
+
+@pytest.fixture
+def pixels(page):
+    def of(kind):
+        pane = page.locator(f'.wm-pane[data-drawn="{kind}"]').first
+        return np.asarray(Image.open(io.BytesIO(pane.screenshot())).convert("RGB"), int)
+
+    return of

@@ -1,0 +1,225 @@
+import json
+import re
+import shutil
+import sys
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+from playwright.sync_api import expect
+
+import worldmove_core as wm
+
+
+def blue(image):
+    return ((image[..., 2] - image[..., 0] > 60) & (image[..., 0] < 170))[:, 220:].sum()
+
+
+def downloaded(page, link):
+    with page.expect_download() as download:
+        link.click()
+    return download.value.path()
+
+
+def click_map(page, lon, lat, camera):
+    """Click a position, given the map's latitude, longitude and zoom."""
+    box, size = page.locator(".wm-pane").bounding_box(), 512 * 2 ** camera[2]
+    north = (np.arcsinh(np.tan(np.radians(lat))) - np.arcsinh(np.tan(np.radians(camera[0])))) / (2 * np.pi)
+    x, y = box["x"] + box["width"] / 2 + (lon - camera[1]) / 360 * size, box["y"] + box["height"] / 2 - north * size
+    page.mouse.move(x, y, steps=2)
+    expect(page.locator(".wm-tip")).to_be_visible()
+    tip = page.locator(".wm-tip").inner_text()
+    page.mouse.click(x, y)
+    return tip
+
+
+def test_click_a_city_on_the_world_map(page, portal, pixels):
+    page.goto(f"{portal}/?at=63,-15,3")
+    assert blue(pixels("world")) > 20
+    assert "Iceland" in click_map(page, -21.895, 64.135, (63, -15, 3))
+    expect(page.get_by_role("heading", name="Reykjavík, Iceland")).to_be_visible()
+    assert blue(pixels("flows")) > 2000
+
+
+def test_search_and_download(page, portal, pixels, tmp_path):
+    page.goto(portal)
+    page.get_by_role("textbox", name="City").press_sequentially("nairbi")
+    page.get_by_role("link", name="Nairobi, Kenya").click()
+    assert blue(pixels("flows")) > 2000
+    expect(page.get_by_text("Points of interest: absent")).to_be_visible()
+    zipfile.ZipFile(downloaded(page, page.get_by_role("link", name="Download zip"))).extractall(tmp_path)
+    assert wm.Run(tmp_path).stays.equals(wm.generate("Nairobi", people=10_000).stays)
+    page.get_by_role("radio", name="Download").click()
+    assert pd.read_csv(downloaded(page, page.get_by_role("link", name="CSV").first)).person.nunique() == 10_000
+
+
+@pytest.mark.parametrize("tool", ["rectangle", "circle"])
+def test_draw_and_generate(page, portal, pixels, tool):
+    page.goto(f"{portal}/draw?near=Nairobi")
+    frame = page.frame_locator("iframe")
+    expect(frame.get_by_text("Nairobi", exact=True)).to_be_visible()
+    frame.locator(f".leaflet-draw-draw-{tool}").click()
+    box = page.locator("iframe").bounding_box()
+    page.mouse.move(x := box["x"] + box["width"] / 2 - 60, y := box["y"] + 340)
+    page.mouse.down()
+    page.mouse.move(x + 60, y + 50, steps=4)
+    page.mouse.up()
+    expect(page.get_by_text("It cuts through Nairobi")).to_be_visible()
+    shape = shapely.from_geojson(downloaded(page, page.get_by_role("button", name="Save the shape")).read_text())
+    assert shape.area / shape.envelope.area == pytest.approx(1 if tool == "rectangle" else np.pi / 4, abs=0.01)
+    page.get_by_role("button", name="Generate").click()
+    expect(page.get_by_text("Surroundings: estimated")).to_be_visible()
+    assert blue(pixels("flows")) > 1000
+
+
+def test_edit_an_outline_and_upload_a_boundary(page, portal, tmp_path):
+    page.goto(f"{portal}/draw?near=Suva&outline=true")
+    expect(page.get_by_text("142 cells")).to_be_visible()
+    frame = page.frame_locator("iframe")
+    frame.locator(".leaflet-draw-edit-edit").click()
+    frame.locator(".leaflet-editing-icon").first.drag_to(frame.locator("#map_div"), target_position={"x": 150, "y": 60})
+    frame.get_by_title("Save changes").click()
+    expect(page.get_by_text("Area near")).to_be_visible()
+    (path := tmp_path / "[a](b) *c*.geojson").write_text("{")
+    page.locator("input[type=file]").set_input_files(path)
+    expect(page.get_by_text("Cannot read _a_(b) _c_.geojson")).to_be_visible()
+    page.get_by_role("button", name="Remove").click()
+    path.write_text(json.dumps(shapely.box(36.8, -1.3, 36.85, -1.25).__geo_interface__))
+    page.locator("input[type=file]").set_input_files(path)
+    expect(page.get_by_text("Area near Nairobi")).to_be_visible()
+
+
+def test_the_animation_plays_and_follows_a_person(page, portal, pixels):
+    page.goto(f"{portal}/city?city=Nairobi&view=Trajectories&t=4")
+    night, clock = pixels("people"), page.locator("output")
+    expect(clock).to_have_text("Mon 02:00")
+    page.get_by_role("slider", name="Time").fill("20")
+    page.get_by_role("button", name="Play").click()
+    expect(clock).not_to_have_text("Mon 10:00")
+    page.get_by_role("button", name="Pause").click()
+    assert blue(pixels("people")) > 3 * blue(night)
+    expect(page).to_have_url(re.compile(r"t=2\d"))
+    page.goto(f"{portal}/city?city=Nairobi&view=Trajectories&at=-1.28,36.82,10")
+    pixels("people")
+    person = click_map(page, 36.82, -1.28, (-1.28, 36.82, 10)).split()[1]
+    expect(page.get_by_text(f"The days of person {person}")).to_be_visible()
+
+
+def test_a_zone_can_be_clicked_and_the_view_is_kept(page, portal, pixels):
+    from worldmove_core.analysis.zones import Zones
+
+    zones = Zones(wm.make_profile("Nairobi"), 8)
+    lon, lat = zones.lonlat[zones.total(zones.run.cells.jobs).argmax()]
+    page.goto(f"{portal}/city?city=Nairobi&km=8+km&at=-1.27,36.85,10.5")
+    pixels("flows")
+    scale = page.locator(".wm-scale").get_attribute("style")
+    click_map(page, lon, lat, (-1.27, 36.85, 10.5))
+    expect(page.get_by_text("Out of the zone")).to_be_visible()
+    page.get_by_role("radio", name="Heatmaps").click()
+    assert blue(pixels("heat")) > 5000
+    assert page.locator(".wm-scale").get_attribute("style") == scale
+
+
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("view=Heatmaps&two=true&measure=Day+minus+night&grid=H3+hexagons", "less those at 03:30"),
+        ("flows=Any+window&on=Weekend", "Trips (synthetic)"),
+        ("view=Profile&feature=Popularity", "Percentile by commuters"),
+        ("view=Charts", "Commute lengths"),
+        ("view=Validate", "Daily motifs"),
+        ("view=Validate&check=Embeddings", "k-means cluster"),
+        ("view=Validate&check=Benchmark", "beside Ditras"),
+        ("view=Analyse", "Infectious per 100,000"),
+        ("view=Analyse&analysis=Emissions", "a km² (estimated)"),
+        ("stay_home=80&commute=80", "add up to over 1"),
+    ],
+)
+def test_every_view_at_phone_width(page, portal, query, text):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"{portal}/city?city=Suva&people=800&{query}")
+    expect(page.get_by_text(text).first).to_be_visible()
+    assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
+
+
+def test_views_that_take_a_file(page, portal, pixels, raster, tmp_path):
+    traces = wm.export(wm.generate("Suva", people=120, seed=3), "stays.csv", tmp_path / "traces.csv")
+    layer = raster(np.arange(100).reshape(10, 10), (178.3, -18.3, 178.7, -17.9))
+    for query, file, text in [
+        ("view=Validate", traces, "Real trips per thousand"),
+        ("view=Analyse&analysis=Prediction", traces, "Top-5 gain, points"),
+        ("view=Analyse&analysis=Exposure", layer, "Exposure, by home"),
+    ]:
+        page.goto(f"{portal}/city?city=Suva&people=800&{query}")
+        expect(page.get_by_role("radio", name="Flows")).to_be_visible()
+        page.get_by_test_id("stMain").locator("input[type=file]").set_input_files(file)
+        expect(page.get_by_text(text).first).to_be_visible()
+    page.goto(f"{portal}/finetune")
+    page.locator("input[type=file]").set_input_files(traces)
+    page.get_by_role("button", name="Fine-tune").click()
+    page.get_by_role("button", name="Generate Suva with this model").click()
+    expect(page.get_by_text("Mobility level: supplied")).to_be_visible()
+    page.goto(portal)
+    page.get_by_text("Open a city downloaded").click()
+    page.locator("input[type=file]").set_input_files(
+        wm.export(wm.generate("Suva", people=120), "worldmove", tmp_path / "Suva.zip")
+    )
+    expect(page.get_by_text("Trajectories: supplied")).to_be_visible()
+    assert blue(pixels("flows")) > 1000
+
+
+def test_a_job_survives_a_reload_and_can_be_cancelled(page, portal):
+    page.goto(f"{portal}/city?city=Lagos&people=200000")
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    page.reload()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_text("Cancelled.")).to_be_visible()
+
+
+def test_streamlit_run_answers_a_deep_link_first(page, serving, free_port, pixels):
+    port = free_port()
+    with serving(
+        [sys.executable, "-m", "streamlit", "run", "app.py", "--server.port", port, "--server.headless", "true"],
+        f"http://127.0.0.1:{port}",
+    ) as address:
+        page.goto(f"{address}/city?city=Suva&people=800&view=Heatmaps")
+        assert blue(pixels("heat")) > 5000
+        expect(page.get_by_role("link", name="Draw an area")).to_be_visible()
+
+
+@pytest.mark.skipif(not shutil.which("nginx"), reason="needs nginx")
+def test_behind_nginx_under_a_sub_path(page, serving, free_port, pixels, tmp_path, request):
+    inner, outer = free_port(), free_port()
+    location = re.search(
+        r"```nginx\n(.*?)```", (request.config.rootpath / "docs" / "hosting.md").read_text(), re.DOTALL
+    )[1]
+    paths = "".join(f"{kind}_temp_path {tmp_path};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    server = f"server {{ listen 127.0.0.1:{outer}; {location.replace('8501', str(inner))} }}"
+    (config := tmp_path / "nginx.conf").write_text(
+        f"daemon off; master_process off; pid {tmp_path}/pid; events {{}} http {{ access_log off; {paths} {server} }}"
+    )
+    serve = [
+        sys.executable,
+        "-m",
+        "worldmove_core",
+        "serve",
+        "--port",
+        inner,
+        "--base-path",
+        "mobility",
+        "--no-browser",
+    ]
+    with (
+        serving(serve, f"http://127.0.0.1:{inner}"),
+        serving(["nginx", "-e", "stderr", "-c", config], f"http://127.0.0.1:{outer}") as address,
+    ):
+        page.goto(f"{address}/mobility/city?city=Suva&people=800")
+        assert blue(pixels("flows")) > 1000
+        assert (
+            "stays.parquet"
+            in zipfile.ZipFile(downloaded(page, page.get_by_role("link", name="Download zip"))).namelist()
+        )
+        page.get_by_role("link", name="Draw an area").click()
+        expect(page.frame_locator("iframe").locator(".leaflet-tile-loaded").first).to_be_visible()

@@ -1,0 +1,140 @@
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+
+import worldmove_core as wm
+from worldmove_core.places.boundary import Boundary
+from worldmove_core.places.grid import cover
+from worldmove_core.profile.cells import features
+from worldmove_core.profile.commuting import COMMUTER_SHARE
+from worldmove_core.sources.raster import read_population
+
+BOX = (36.78, -1.32, 36.86, -1.25)
+
+
+def test_a_profile_has_the_papers_features_and_conserves_commuters():
+    profile = wm.make_profile("Nairobi")
+    assert features(profile.cells).shape == (len(profile.cells), 38)
+    assert 3.5e6 < profile.info["population"] < 8e6
+    outflow = np.bincount(profile.od.origin, profile.od.commuters, len(profile.cells))
+    assert np.abs(outflow - COMMUTER_SHARE * profile.cells.population).max() <= 1.01
+    assert (profile.inputs["population"].status, profile.inputs["pois"].status) == ("estimated", "absent")
+
+
+def test_a_megacity_has_sparse_flows_and_a_centre():
+    tokyo = wm.make_profile("Tokyo")
+    assert len(tokyo.od) < 0.05 * len(tokyo.cells) ** 2
+    middle = tokyo.cells[np.hypot(tokyo.cells.lon - 139.72, tokyo.cells.lat - 35.68) < 0.07]
+    assert middle.jobs.sum() > 1.8 * COMMUTER_SHARE * middle.population.sum()
+
+
+def test_nobody_lives_in_the_sea():
+    cells = wm.make_profile((-17.7, 14.6, -17.3, 14.8), surroundings=False).cells
+    assert cells.population.sum() > 1e6
+    assert cells.population[cells.lon < -17.56].sum() == 0
+
+
+@given(st.integers(0, 99), st.sampled_from(["square", "h3"]), st.sampled_from([(10, 50), (179.95, -16.8), (19, 69.6)]))
+def test_a_raster_keeps_its_total(tmp_path_factory, seed, kind, corner):
+    import rasterio
+
+    values, (west, south) = np.random.default_rng(seed).exponential(50, (9, 13)), corner
+    path, transform = (
+        tmp_path_factory.mktemp("r") / "r.tif",
+        rasterio.transform.from_origin(west, south + 0.09, 0.01, 0.01),
+    )
+    with rasterio.open(path, "w", "GTiff", 13, 9, 1, "EPSG:4326", transform, "float64") as file:
+        file.write(values, 1)
+    area = Boundary.of_box(west, south, west + 0.13, south + 0.09)
+    assert read_population(path, cover(area.shape_km, area.frame, kind))[0].sum() == pytest.approx(
+        values.sum(), rel=1e-3
+    )
+
+
+@pytest.mark.parametrize("pattern", ["sgp*", "lux*", "gmb*", "sen*", "ken*", "*R12_C8.tif", "*R7_C18.tif", "ghsl_sao*"])
+def test_real_rasters_keep_their_totals(data, pattern):
+    import rasterio
+    from pyproj import Transformer
+
+    with rasterio.open(path := next((data / "population" / "originals").glob(pattern))) as file:
+        blocks = [window for _, window in file.block_windows(1)]
+        busiest = max(blocks, key=lambda window: file.read(1, window=window).clip(min=0).sum())
+        block = file.read(1, window=busiest)
+        row, column = np.add(np.unravel_index(block.argmax(), block.shape), (busiest.row_off, busiest.col_off))
+        reach = round((0.25 if file.crs.is_geographic else 25_000) / file.res[0])
+        window = rasterio.windows.Window(column - reach, row - reach, 2 * reach, 2 * reach).crop(*file.shape)
+        expected, box = (
+            file.read(1, window=window).clip(min=0).sum(dtype=float),
+            shapely.box(*file.window_bounds(window)),
+        )
+        to_degrees = Transformer.from_crs(file.crs, 4326, always_xy=True).transform
+    area = shapely.transform(box.segmentize(box.length / 100), to_degrees, interleaved=False)
+    assert wm.make_profile(area, population=path, surroundings=False).cells.population.sum() == pytest.approx(
+        expected, rel=0.005
+    )
+
+
+def test_a_wrong_crs_tag_is_named(data):
+    with pytest.raises(wm.InputError, match="wrong CRS tag"):
+        wm.make_profile("Jakarta", population=data / "population" / "originals" / "population_jakarta_WGS84.tif")
+
+
+def test_zones_with_counts_and_supplied_flows(data):
+    import geopandas as gpd
+
+    folder = data / "commuting" / "leeds"
+    zones, flows = gpd.read_parquet(folder / "zones.parquet"), pd.read_parquet(folder / "flows.parquet")
+    run = wm.generate(
+        folder / "zones.parquet",
+        population=folder / "zones.parquet",
+        od=folder / "flows.parquet",
+        people=40_000,
+        days=1,
+    )
+    assert run.info["population"] == pytest.approx(zones.population.sum(), rel=0.001)
+    assert run.od.commuters.sum() == pytest.approx(flows["count"].sum())
+
+    centres = gpd.GeoDataFrame(geometry=shapely.points(run.cells[["lon", "lat"]]), crs=4326)
+    zone = centres.sjoin(zones, how="left").groupby(level=0).zone.first()
+    workers, truth = run.people.dropna(subset="work"), flows.set_index(["origin", "destination"])["count"]
+
+    def cpc(pairs):
+        return np.minimum(
+            pairs.value_counts(normalize=True, dropna=False).reindex(truth.index, fill_value=0), truth / truth.sum()
+        ).sum()
+
+    generated = pd.DataFrame({"origin": zone[workers.home].to_numpy(), "destination": zone[workers.work].to_numpy()})
+    sampled = flows.sample(len(workers), replace=True, weights="count", random_state=0)[["origin", "destination"]]
+    assert cpc(generated) > cpc(sampled) - 0.03
+
+
+def test_worldod_matrix(tmp_path):
+    import geopandas as gpd
+
+    halves = [shapely.box(36.78, -1.32, 36.82, -1.25), shapely.box(36.82, -1.32, 36.86, -1.25)]
+    gpd.GeoDataFrame(geometry=halves, crs=4326).to_crs(32737).to_file(tmp_path / "regions.shp")
+    np.save(tmp_path / "generation.npy", np.array([[0, 900.0], [0, 0]]))
+    run = wm.generate(BOX, od=tmp_path, people=300, days=1)
+    workers = run.people.dropna(subset="work")
+    assert run.cells.lon[workers.home].max() < 36.82 < run.cells.lon[workers.work].min()
+    np.save(tmp_path / "generation.npy", np.ones((3, 3)))
+    with pytest.raises(wm.InputError, match="2 zones"):
+        wm.make_profile(BOX, od=tmp_path)
+
+
+def test_an_extract_and_overture_places(data):
+    cells = wm.make_profile("Las Palmas", pois=data / "samples" / "las_palmas_2023.osm.pbf").cells
+    assert cells.poi_restaurant.sum() == pytest.approx(428, rel=0.1)  # the same extract, read by another tool
+    mostar = wm.make_profile("Mostar", pois=data / "samples" / "overture_places_mostar.geojson")
+    assert mostar.cells.filter(like="poi_").to_numpy().sum() > 80
+    with pytest.raises(wm.InputError, match="no point of interest in Nairobi"):
+        wm.make_profile("Nairobi", pois=data / "samples" / "overture_places_mostar.geojson")
+
+
+def test_pois_of_one_district_do_not_steer_the_city(data):
+    partial = wm.make_profile("Helsinki", pois=data / "samples" / "helsinki_centre.osm.pbf")
+    assert "only part of the area" in partial.inputs["pois"].note
+    assert partial.od.equals(wm.make_profile("Helsinki").od)

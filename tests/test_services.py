@@ -1,0 +1,148 @@
+import io
+import json
+import socket
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import worldmove_core as wm
+from worldmove_core.sources import ghs, worldpop
+
+KENYA, BOX = "ken_pop_2025_CN_1km_R2025A_UA_v1.tif", (36.78, -1.32, 36.86, -1.25)
+CAFE = json.dumps(
+    {"elements": [{"type": "way", "id": 1, "center": {"lon": 36.8, "lat": -1.3}, "tags": {"amenity": "cafe"}}]}
+).encode()
+
+
+@pytest.fixture
+def tif(raster):
+    return raster(np.full((70, 80), 10), BOX).read_bytes()
+
+
+def profile(**options):
+    return wm.make_profile(BOX, surroundings=False, **options)
+
+
+def test_measured_inputs_are_the_default_and_are_cached(services, tif):
+    services.replies.update({KENYA: [tif], "overpass": [CAFE]})
+    first = profile()
+    assert (first.inputs["population"].status, first.inputs["pois"].status) == ("measured", "measured")
+    assert (first.info["population"], first.cells.poi_cafe.sum()) == (56_000, 1)
+    assert profile().folder == first.folder
+    assert len(services.requests) == 2
+    assert all(agent.startswith("WorldMove/") for _, agent, _ in services.requests)
+    assert any("[bbox:-1.3300,36.7700,-1.2400,36.8700]" in body for *_, body in services.requests)
+
+
+@pytest.mark.parametrize("fault", [404, 406, 429, 504, "stall", "cut", "short", b"<html>"])
+def test_a_failure_falls_back_says_so_and_is_not_remembered(services, tif, fault):
+    replies = {KENYA: tif, "overpass": CAFE}
+    for path, body in replies.items():
+        services.replies[path] = [{"cut": ("cut", body), "short": body[: len(body) // 2]}.get(fault, fault)]
+    inputs = profile().inputs
+    assert (inputs["population"].status, inputs["pois"].status) == ("estimated", "absent")
+    assert "WorldPop" in inputs["population"].note
+    assert sum(path.endswith("overpass") for path, *_ in services.requests) == (1 if fault in (404, 406) else 3)
+    with pytest.raises(wm.InputError, match="WorldPop"):
+        profile(population="worldpop", pois="none")
+    services.replies.update({path: [body] for path, body in replies.items()})
+    assert profile().info["population"] == 56_000
+
+
+def test_a_busy_server_is_tried_again(services, tif):
+    services.replies[KENYA] = [429, ("cut", tif), tif]
+    assert profile(pois="none").info["population"] == 56_000
+
+
+def test_no_network(services, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        for name in ("WORLDPOP", "OVERPASS"):
+            monkeypatch.setenv(f"WORLDMOVE_{name}_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        assert "could not be reached" in profile().inputs["population"].note
+
+
+def test_offline_sends_nothing(services, monkeypatch):
+    monkeypatch.setenv("WORLDMOVE_OFFLINE", "1")
+    assert profile().inputs["population"].status == "estimated"
+    with pytest.raises(wm.InputError, match="offline"):
+        profile(pois="osm")
+    assert not services.requests
+
+
+def test_a_damaged_download_is_fetched_again(services, tif, tmp_path):
+    services.replies[KENYA] = [tif]
+    profile(pois="none")
+    next(tmp_path.glob("cache/downloads/*/*.tif")).write_bytes(tif[:-9] + bytes(9))
+    assert profile(pois="none").info["population"] == 56_000
+    assert len(services.requests) == 2
+
+
+def test_worldpop_asks_its_index_after_a_404_and_has_100_m(services, tif):
+    listing = {"data": [{"popyear": "2025", "files": ["https://data.worldpop.org/GIS/moved.tif"]}]}
+    services.replies.update({"R25A_100m?iso3=KEN": [json.dumps(listing).encode()], "/GIS/moved.tif": [tif]})
+    assert profile(population="worldpop-100m", pois="none").info["population"] == 56_000
+    assert services.requests[0][0].endswith("/KEN/v1/100m/constrained/ken_pop_2025_CN_100m_R2025A_v1.tif")
+
+
+def test_worldpop_across_a_border(services, data):
+    files = {
+        code: data / "population" / "originals" / f"{code}_ppp_2020_1km_Aggregated_UNadj.tif" for code in ("gmb", "sen")
+    }
+    services.replies.update({KENYA.replace("ken", code): [file.read_bytes()] for code, file in files.items()})
+    box, options = (-16.6, 13.45, -16.2, 13.8), {"pois": "none", "surroundings": False}
+    parts = [wm.make_profile(box, population=file, **options).info["population"] for file in files.values()]
+    both = wm.make_profile(box, **options)
+    assert worldpop.countries_in(both.boundary.shape) == ["GMB", "SEN"]
+    assert both.info["population"] == pytest.approx(sum(parts), abs=2)
+
+
+def test_ghs(services, data):
+    assert ghs.tiles_of(np.array([[72.9, 19.1], [-119.8, 36.75]])) == {(7, 26), (5, 8)}
+    with zipfile.ZipFile(tile := io.BytesIO(), "w") as archive:
+        archive.write(data / "population" / "originals" / "ghsl_sao_paulo.tif", "tile.tif")
+    services.replies["_R12_C14.zip"] = [tile.getvalue()[:-50], tile.getvalue()]
+    assert 19e6 < wm.make_profile("Sao Paulo", population="ghs", pois="none").info["population"] < 21.7e6
+
+
+def test_overpass_with_a_remark_is_split_and_never_used(services, data):
+    remark = (data / "samples" / "overpass_remark_runtime_error.json").read_bytes()
+    services.replies["overpass"] = [json.dumps(json.loads(remark) | json.loads(CAFE)).encode()]
+    assert "did not finish" in profile(population="estimate").inputs["pois"].note
+    services.replies["overpass"] = [remark, CAFE]
+    assert profile(population="estimate").cells.poi_cafe.sum() == 1  # each quarter names the same café
+
+
+def test_a_real_overpass_reply(services, data):
+    services.replies["overpass"] = [(data / "samples" / "overpass_dakar_osmnx_cache.json").read_bytes()]
+    assert wm.make_profile("Dakar", population="estimate").cells.filter(like="poi_").to_numpy().sum() > 1000
+
+
+@pytest.mark.parametrize(
+    ("wof_id", "status"), [(102016915, "measured"), (890517899, "measured"), (102017831, "estimated")]
+)
+def test_whos_on_first(services, data, wof_id, status):
+    records = {file.name: [file.read_bytes()] for file in (data / "population" / "originals" / "wof").iterdir()}
+    index = pd.DataFrame({"id": [str(wof_id)], "gn_id": "3871336", "placetype": "locality"}).to_parquet()
+    services.replies.update(
+        records | {"admin-cl-latest.parquet": [index], "102/016/833/102016833.geojson": records["102016915.geojson"]}
+    )
+    run = wm.make_profile("Santiago, Chile", boundary="wof", population="estimate", pois="none")
+    assert run.inputs["boundary"].status == status
+    assert "Who's On First" in run.inputs["boundary"].source
+
+
+def test_green_space_from_overpass(services, town):
+    ring = [
+        {"lon": lon, "lat": lat} for lon, lat in [(-21.92, 64.12), (-21.86, 64.12), (-21.86, 64.14), (-21.92, 64.12)]
+    ]
+    relation = {"type": "relation", "members": [{"geometry": ring[:3]}, {"geometry": ring[2:]}]}
+    services.replies["overpass"] = [json.dumps({"elements": [relation]}).encode()]
+    assert wm.exposure(town, "osm").summary["Mean at home"] > 0
+
+
+def test_the_check_command_reports_each_service(services, command):
+    status, out, _ = command("check")
+    assert (status, out.count("FAILED")) == (1, 5)

@@ -1,0 +1,122 @@
+import errno
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import worldmove_core as wm
+from worldmove_core.storage import evict
+
+STORED = Path(__file__).parent / "stored"
+COMMAND = [sys.executable, "-m", "worldmove_core", "generate", "Suva"]
+
+
+@pytest.fixture(autouse=True)
+def cache(monkeypatch, tmp_path):
+    monkeypatch.setenv("WORLDMOVE_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "runs"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["Xqzzyville"], "No city"),
+        (["missing.geojson"], "no file"),
+        (["empty.geojson"], "no polygon"),
+        (["broken.geojson"], "Cannot read"),
+        (["--bbox=-30,0,-29.9,0.1"], "no residents"),
+        (["--bbox=0,40,5,45"], "limit is 50,000"),
+        (["Suva", "--people", "0"], "people"),
+        (["Suva", "--stay-home", "2"], "between 0 and 1"),
+        (["Suva", "--population", "census"], "no source"),
+    ],
+)
+def test_bad_input_gives_one_message_and_no_folder(command, tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    Path("empty.geojson").write_text('{"type": "FeatureCollection", "features": []}')
+    Path("broken.geojson").write_text("{")
+    status, _, error = command("generate", *arguments, "--out", "new/run")
+    assert (status, error.count("\n")) == (2, 1)
+    assert cause in error
+    assert not Path("new").exists()
+
+
+def test_the_command_line(command, tmp_path):
+    assert json.loads(command("cities", "Bombay", "--json")[1])[0].keys() >= {
+        "id",
+        "name",
+        "country",
+        "lon",
+        "lat",
+        "population",
+    }
+    assert "Also matched: Córdoba" in command("profile", "Cordoba", "--out", tmp_path / "p")[1]
+    assert sorted(os.listdir(tmp_path / "p")) == ["boundary.geojson", "cells.parquet", "od.parquet", "run.json"]
+    assert command("generate", "Suva", "--people", 30, "--out", tmp_path / "p")[0] == 0
+    assert len(wm.Run(tmp_path / "p").people) == 30
+
+
+def test_out_never_overwrites_what_is_not_its_own(town, tmp_path):
+    (mine := tmp_path / "out" / "stays.parquet").parent.mkdir()
+    mine.write_text("mine")
+    for write in (town.save, lambda out: wm.export(town, "csv", out), lambda _: wm.export(town, "stays.parquet", mine)):
+        with pytest.raises(wm.InputError):
+            write(mine.parent)
+    assert mine.read_text() == "mine"
+
+
+def test_a_corrupt_entry_is_made_again():
+    run = wm.generate("Suva", people=50)
+    stays = run.stays
+    (run.folder / "stays.parquet").write_bytes(b"PAR1")
+    assert wm.generate("Suva", people=50).stays.equals(stays)
+
+
+def test_a_full_disk_loses_no_saved_run(tmp_path, monkeypatch):
+    saved, other = wm.generate("Suva", people=50, out=tmp_path / "run"), wm.generate("Suva", people=60)
+
+    def full(source, target):
+        Path(target).write_bytes(b"half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("shutil.copyfile", full)
+    for attempt in (lambda: other.save(saved.folder), lambda: wm.generate("Suva", people=70)):
+        with pytest.raises(OSError, match="No space"):
+            attempt()
+    monkeypatch.undo()
+    assert len(wm.Run(saved.folder).people) == 50
+    assert not list(tmp_path.rglob(".worldmove-*"))
+
+
+def test_a_kill_and_two_processes_on_one_cache(cache, tmp_path):
+    command = [*COMMAND, "--people", "45000", "--out"]
+    with subprocess.Popen([*command, tmp_path / "killed"]) as process:
+        while process.poll() is None and not list(cache.glob(".worldmove-*/new/stays.parquet")):
+            time.sleep(0.01)
+        process.kill()
+    assert not (tmp_path / "killed").exists()
+    processes = [subprocess.Popen([*command, tmp_path / name]) for name in "ab"]
+    assert [process.wait() for process in processes] == [0, 0]
+    assert wm.Run(tmp_path / "a").info == wm.Run(tmp_path / "b").info
+    assert wm.Run(tmp_path / "a").stays.person.nunique() == 45_000
+
+
+def test_the_least_recently_used_are_evicted(tmp_path):
+    for age, name in enumerate("abc"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "file").write_bytes(bytes(100_000))
+        os.utime(tmp_path / name, (0, time.time() - 1000 * (age + 1)))
+    evict(tmp_path, 250_000)
+    assert sorted(os.listdir(tmp_path)) == ["a", "b"]
+
+
+def test_stored_runs_and_models_of_every_format_open(tmp_path):
+    for folder in STORED.iterdir():
+        run = wm.Run(folder / "run")
+        assert run.stays.person.nunique() == len(run.people) == 20
+        assert len(list(wm.export(run, "csv", tmp_path / folder.name).glob("*.csv"))) >= 8
+        assert len(wm.generate(run, people=5, model=folder / "model.safetensors").people) == 5
