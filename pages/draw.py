@@ -51,7 +51,7 @@ with report:
         st.stop()
     boundary, size = boundary_of(city, area), drawing.preview(city, area)
     st.markdown(
-        f"**{plain(boundary.name)}**  \n{rough(size.km2)} km², {size.cells:,} cells  \n{rough(size.residents)} "
+        f"**{plain(boundary.name)}**  \n{rough(size.km2)} km², up to {size.cells:,} cells  \n{rough(size.residents)} "
         "residents (estimated)  \n"
         f"About {max(size.seconds, 1):.0f} s to generate, plus any download"
     )

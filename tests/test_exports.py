@@ -1,3 +1,4 @@
+import copy
 import json
 import zipfile
 from xml.etree import ElementTree
@@ -131,7 +132,9 @@ def test_omx(town, exported):
 def test_matsim(town, exported):
     import matsim
 
-    plans = list(matsim.plan_reader(str(exported("matsim") / "plans.xml.gz")))
+    plans = [
+        (person, copy.deepcopy(plan)) for person, plan in matsim.plan_reader(str(exported("matsim") / "plans.xml.gz"))
+    ]
     assert len(plans) == 400
     for _, plan in plans:
         assert [step.tag for step in plan] == ["activity", "leg"] * (len(plan) // 2) + ["activity"]

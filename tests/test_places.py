@@ -74,6 +74,8 @@ def test_boundary_files_in_any_crs(tmp_path, name):
         with zipfile.ZipFile(path, "w") as archive:
             for part in tmp_path.glob("inner.*"):
                 archive.write(part, f"folder/{part.name}")
+    elif name.endswith("kml"):
+        layer.to_file(path, driver="KML")
     else:
         layer.to_parquet(path) if name.endswith("parquet") else layer.to_file(path)
     assert resolve(path).shape.hausdorff_distance(BOX) < 1e-6

@@ -76,7 +76,7 @@ def test_draw_and_generate(page, portal, pixels, tool):
 
 def test_edit_an_outline_and_upload_a_boundary(page, portal, tmp_path):
     page.goto(f"{portal}/draw?near=Suva&outline=true")
-    expect(page.get_by_text("142 cells")).to_be_visible()
+    expect(page.get_by_text("126 km²")).to_be_visible()
     frame = page.frame_locator("iframe")
     frame.locator(".leaflet-draw-edit-edit").click()
     frame.locator(".leaflet-editing-icon").first.drag_to(frame.locator("#map_div"), target_position={"x": 150, "y": 60})

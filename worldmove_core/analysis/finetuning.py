@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from worldmove_core.analysis import metrics
 from worldmove_core.analysis.days import days_in, real_days
@@ -42,6 +43,7 @@ class Tuned:
     place: str
     report: dict[str, int]
     scores: pd.DataFrame
+    learnt: NDArray  # the people trained on, numbered in the order of the file
 
 
 def _box_around(traces: Traces) -> Boundary:
@@ -130,4 +132,4 @@ def finetune(
     )
     if out is not None:
         tuned.save(Path(out))
-    return Tuned(tuned, boundary.name, traces.report, scores)
+    return Tuned(tuned, boundary.name, traces.report, scores, np.unique(days.person[~held]))

@@ -16,7 +16,7 @@ def _kinds(activity: NDArray) -> NDArray:
 
 
 def _flags(days: Days) -> NDArray:
-    return (_kinds(days.activity)[..., None] == np.arange(3)).reshape(len(days), -1).astype(np.float32)
+    return (_kinds(days.activity)[..., None] == np.arange(3)).reshape(-1, 3 * SLOTS).astype(np.float32)
 
 
 def completed(days: Days, donors: Days, rng: np.random.Generator) -> Days:

@@ -3,11 +3,13 @@
 import logging
 import os
 import socket
+import sys
 import threading
 import tomllib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib import import_module
+from pathlib import Path
 
 import streamlit as st
 from starlette.routing import BaseRoute, Mount
@@ -64,6 +66,8 @@ def _warm_up() -> None:
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
     """Load data and the model in the background, and stop running jobs at the end."""
+    # Streamlit puts the launcher's folder on the path, where this package's `profile` would hide Python's own.
+    sys.path[:] = [entry for entry in sys.path if not Path(entry).is_relative_to(Path(__file__).parents[1])]
     threading.Thread(target=_warm_up, daemon=True).start()
     yield
     import_module("worldmove_core.portal.jobs").QUEUE.close()

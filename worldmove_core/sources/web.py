@@ -146,6 +146,7 @@ def fetch(
     _acquire(lock, f"Waiting for {service.name}", progress)
     try:
         if not (file := fresh()):
+            shutil.rmtree(folder, ignore_errors=True)
             _store(service, url, form, digest, folder, progress)
             file = _kept(folder)
     finally:
@@ -177,7 +178,6 @@ def _store(
                     raise _RetryError("sent a damaged reply") from error
                 made.rename(staging / f"{checksum(made)}{made.suffix}")
                 (staging / "body").unlink(missing_ok=True)
-                shutil.rmtree(folder, ignore_errors=True)
             return
         except _RetryError as error:
             if attempt == ATTEMPTS or error.wait > MAX_WAIT_SECONDS:

@@ -1,0 +1,198 @@
+"""Fidelity under the yardstick, through the product's own path.
+
+python benchmarks/fidelity.py [zero-shot] [variants] [fine-tuned] [privacy] [pois] [prediction]
+"""
+
+import shutil
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import peers
+from surveys import CITIES, DATA, PEOPLE, VARIANTS, inputs_of, model_without, record, scores
+
+import worldmove_core as wm
+from worldmove_core.analysis import summaries
+from worldmove_core.analysis.privacy import attack
+from worldmove_core.model import surveys as training
+from worldmove_core.model.bundle import load
+from worldmove_core.model.training import Recipe, fit_denoisers, joined
+from worldmove_core.run.api import MODEL
+
+VARIANT_CITY = "santiago"
+FEW = 500
+
+
+def _title(city: str) -> str:
+    return city.replace("_", " ").title().replace("Sao", "São")
+
+
+def _scored(city: str, model: Path, survey: Path | None = None, **level: float) -> dict[str, float]:
+    run = wm.generate(**inputs_of(city), people=PEOPLE, model=model, **level)
+    return scores(run.folder, survey or DATA / "diaries" / city)
+
+
+def _with_mean(rows: list[dict]) -> list[dict]:
+    return [*rows, {"city": "Mean", **pd.DataFrame(rows).mean(numeric_only=True).round(3).to_dict()}]
+
+
+def _read(city: str, reserve: bool = False) -> training.Survey:
+    rng = np.random.default_rng(0)
+    return training.with_weekdays(
+        training.read_survey(DATA / "diaries" / city, rng, reserve), training.ASSUMED_WEEKEND, rng
+    )
+
+
+def zero_shot() -> None:
+    rows = []
+    for city in CITIES:
+        profile, level = wm.make_profile(**inputs_of(city)), training.level_of(_read(city))
+        with tempfile.TemporaryDirectory() as folder:
+            peers.as_stays(peers.run(peers.models.Ditras(peers.diaries_without(city)), profile, PEOPLE)).to_parquet(
+                Path(folder, "stays.parquet")
+            )
+            ditras = {f"Ditras {name}": value for name, value in scores(Path(folder), DATA / "diaries" / city).items()}
+        told = _scored(city, model_without(city), stay_home=level.stay_home, commute=level.commute)["mean KS"]
+        rows.append(
+            {"city": _title(city), **_scored(city, model_without(city)), **ditras, "KS if told two shares": told}
+        )
+    record("zero-shot", _with_mean(rows))
+
+
+def variants() -> None:
+    rows = []
+    for variant in [*VARIANTS, "noise-prior"]:
+        model = model_without(VARIANT_CITY, variant)
+        weights = sum(part.numel() for part in load(model, "").networks.student.parameters())
+        rows.append({"variant": variant, "weights": weights, **_scored(VARIANT_CITY, model)})
+    record("variants", rows)
+
+
+def _halves(city: str, folder: Path) -> dict[str, Path]:
+    """Files of half of a city's people and of 500 of that half; `folder` becomes a survey of the other half."""
+    stays = pd.read_parquet(DATA / "diaries" / city / "stays.parquet")
+    people = np.random.default_rng(0).permutation(stays.person.unique())
+    groups = {"stays": people[len(people) // 2 :], "half": people[: len(people) // 2], "few": people[:FEW]}
+    shutil.copy(DATA / "diaries" / city / "boundary.geojson", folder)
+    for name, group in groups.items():
+        stays[stays.person.isin(group)].to_parquet(folder / f"{name}.parquet")
+    return {name: folder / f"{name}.parquet" for name in groups}
+
+
+def fine_tuned() -> None:
+    rows = []
+    for city in CITIES:
+        with tempfile.TemporaryDirectory() as scratch:
+            files = _halves(city, folder := Path(scratch))
+            row = {"city": _title(city), "KS before": _scored(city, model_without(city), folder)["mean KS"]}
+            for name, label in (("few", f"KS from {FEW} people"), ("half", "KS from half")):
+                began, model = time.perf_counter(), folder / f"{name}.safetensors"
+                wm.finetune(
+                    files[name], model, **inputs_of(city), model=model_without(city), whole_week=city == "melbourne"
+                )
+                seconds, result = round(time.perf_counter() - began), _scored(city, model, folder)
+                row[label] = result["mean KS"]
+            rows.append({**row, "CPC": result["CPC"], "rhythm error": result["rhythm error"], "seconds": seconds})
+    record("fine-tuned", _with_mean(rows))
+
+
+def privacy() -> None:
+    def examples(survey: training.Survey, people: set | None = None) -> training.Examples:
+        kept = (
+            survey.diaries
+            if people is None
+            else survey.diaries.take(survey.diaries.days.person.isin(people).to_numpy())
+        )
+        return training.examples_in(replace(survey, diaries=kept), survey.boundary)
+
+    sides = (joined([examples(_read(city, reserve)) for city in CITIES], []) for reserve in (False, True))
+    results = {"Bundled": attack(load(MODEL, "").networks, *sides)}
+    tuned, overfitted = [], []
+    for city in ("santiago", "melbourne", "buenos_aires"):
+        with tempfile.TemporaryDirectory() as scratch:
+            files, survey = _halves(city, Path(scratch)), _read(city)
+            tuning = wm.finetune(files["few"], **inputs_of(city), model=model_without(city))
+            few, others = (pd.read_parquet(files[name]).person.unique() for name in ("few", "stays"))
+        members, strangers = examples(survey, set(few[tuning.learnt])), examples(survey, set(others))
+        tuned.append(attack(tuning.model.networks, members, strangers))
+        overfitted.append(
+            attack(fit_denoisers(tuning.model.networks, members, Recipe(steps=2000, batch=256)), members, strangers)
+        )
+    results |= {
+        f"Fine-tuned on {FEW} people": pd.DataFrame(tuned).mean(),
+        "Overfitted on purpose": pd.DataFrame(overfitted).mean(),
+    }
+    record("privacy", [{"model": name, **pd.Series(result).round(3).to_dict()} for name, result in results.items()])
+
+
+def pois() -> None:
+    palmas = pd.read_parquet(DATA / "pois" / "las_palmas.parquet").query(
+        "key == 'shop' or value in ['restaurant', 'cafe', 'bar']"
+    )
+    checkins = pd.read_parquet(DATA / "sparse" / "new_york_checkins" / "stays.parquet").query(
+        "activity in ['shop', 'leisure']"
+    )
+    rows = []
+    for name, place, file, truth in (
+        (
+            "Las Palmas, against its shops and eating places",
+            "Las Palmas",
+            DATA / "samples" / "las_palmas_2023.osm.pbf",
+            palmas,
+        ),
+        ("New York, against check-ins", (-74.05, 40.57, -73.72, 40.91), DATA / "pois" / "new_york.parquet", checkins),
+    ):
+        runs = [wm.generate(place, people=PEOPLE, pois=given, surroundings=False) for given in (None, file)]
+
+        def shares(points: pd.DataFrame, run: wm.Run = runs[0]) -> pd.Series:
+            return pd.DataFrame(np.floor(run.frame.to_km(points[["lon", "lat"]].to_numpy(float)))).value_counts(
+                normalize=True
+            )
+
+        overlaps = [
+            np.minimum(
+                *shares(run.stays.query("activity in ['shop', 'leisure']")).align(shares(truth), fill_value=0)
+            ).sum()
+            for run in runs
+        ]
+        change = (
+            (summaries.rhythm(runs[0], list(range(5))) - summaries.rhythm(runs[1], list(range(5)))).abs().max().max()
+        )
+        rows.append(
+            {
+                "city": name,
+                "overlap without POIs": round(overlaps[0], 3),
+                "with POIs": round(overlaps[1], 3),
+                "change in rhythm": round(change, 3),
+            }
+        )
+    record("pois", rows)
+
+
+def prediction() -> None:
+    rows = []
+    for city in CITIES:
+        run = wm.generate(**inputs_of(city), people=PEOPLE, model=model_without(city))
+        table = wm.prediction(run, DATA / "diaries" / city / "stays.parquet").tables["accuracy"]
+        rows.append(
+            {
+                "city": _title(city),
+                **{
+                    f"{share:.0%} real": " → ".join(f"{value:.3f}" for value in part.top_5)
+                    for share, part in table.groupby("real_share")
+                },
+            }
+        )
+    record("prediction", rows)
+
+
+if __name__ == "__main__":
+    parts = {
+        part.__name__.replace("_", "-"): part for part in (zero_shot, variants, fine_tuned, privacy, pois, prediction)
+    }
+    for chosen in sys.argv[1:] or parts:
+        parts[chosen]()

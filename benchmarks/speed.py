@@ -1,0 +1,224 @@
+"""Time every feature through Python, the command line, the HTTP API and the portal.
+
+python benchmarks/speed.py [sampler] [features] [scale] [portal] [load]
+"""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import psutil
+import requests
+from surveys import PEOPLE, inputs_of
+from visits import visit
+
+import worldmove_core as wm
+
+PLACES = ("Suva", "Nairobi", "Tokyo")  # a town, a city and a megacity
+COMMAND = [sys.executable, "-m", "worldmove_core"]
+
+
+def seconds(work: Callable[[], Any]) -> float:
+    began = time.perf_counter()
+    work()
+    return round(time.perf_counter() - began, 2)
+
+
+def process(*arguments: object) -> tuple[float, int]:
+    """Seconds and peak MB of a whole command, with an empty cache."""
+    with tempfile.TemporaryDirectory() as cache:
+        began, peak = time.perf_counter(), 0
+        child = psutil.Popen(
+            [*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, env=os.environ | {"WORLDMOVE_CACHE": cache}
+        )
+        while child.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, child.memory_info().rss)
+            time.sleep(0.02)
+        assert child.returncode == 0, arguments
+        return round(time.perf_counter() - began, 2), round(peak / 1e6)
+
+
+def sampler(scratch: Path) -> None:
+    import peers
+
+    from worldmove_core.model.bundle import load
+    from worldmove_core.model.week import Sampler
+    from worldmove_core.run.api import MODEL
+    from worldmove_core.run.generation import simulate
+    from worldmove_core.run.people import draw
+
+    profile, model = wm.make_profile(**inputs_of("santiago")), load(MODEL, "")
+    area, ditras = profile.profile(), peers.models.Ditras(peers.diaries_without("santiago"))
+
+    def ours() -> None:
+        days = Sampler(model, area, model.level_in("CL")[1], np.random.default_rng(0))
+        list(simulate(area, days, draw(area.cells, area.od, days.role_shares, PEOPLE, days.rng), 7))
+
+    rivals = {"DensityEPR": peers.models.DensityEPR(), "Ditras": ditras}
+    for name, work in {
+        "WorldMove": ours,
+        **{name: partial(peers.run, peer, profile, PEOPLE) for name, peer in rivals.items()},
+    }.items():
+        print(f"{name}: {7 * PEOPLE / np.median([seconds(work) for _ in range(5)]):,.0f} person-days a second")
+
+
+def features(scratch: Path) -> None:
+    import geopandas as gpd
+
+    from worldmove_core.exports.formats import KINDS, TOOLS
+
+    table: dict[str, dict[str, float]] = {}
+    wm.generate("Apia", people=10)
+    for place in PLACES:
+        row, out = table.setdefault(place, {}), scratch / place
+        row["cities (command)"] = process("cities", place)[0]
+        row["profile (command)"] = process("profile", place, "--out", out)[0]
+        row["generate (command)"] = process("generate", place, "--people", 10_000, "--out", out)[0]
+        row["export csv (command)"] = process("export", out, "--format", "csv", "--out", scratch / f"{place}-tables")[0]
+        row["validate (command)"] = process("validate", out)[0]
+        row["profile"] = seconds(partial(wm.make_profile, place))
+        row["generate"] = seconds(partial(wm.generate, place, people=10_000))
+        run = wm.Run(out)
+        for name in ["zip", *KINDS, *TOOLS]:
+            row[f"export {name}"] = seconds(partial(wm.export, run, name, scratch / f"{place}-{name}"))
+        traces = wm.export(wm.generate(place, people=500, seed=1), "stays.csv", scratch / f"{place}.csv")
+        gpd.GeoDataFrame(geometry=[run.boundary.shape.centroid.buffer(0.03)], crs=4326).to_file(
+            layer := scratch / f"{place}.gpkg"
+        )
+        row["validate against 500 people"] = seconds(partial(wm.validate, run, traces))
+        row["finetune on 500 people"] = seconds(partial(wm.finetune, traces))
+        for analysis, given in (
+            (wm.exposure, [layer]),
+            (wm.epidemic, []),
+            (wm.emissions, []),
+            (wm.prediction, [traces]),
+        ):
+            row[analysis.__name__] = seconds(partial(analysis, run, *given))
+    print(pd.DataFrame(table).to_string())
+
+
+def scale(scratch: Path) -> None:
+    for people in (100_000, 1_000_000):
+        print(
+            f"São Paulo, {people:,} people (s, MB):",
+            process("generate", "Sao Paulo", "--people", people, "--out", scratch / "big"),
+            flush=True,
+        )
+    for name in ("parquet", "matsim"):
+        print(
+            f"export {name}, 7 million person-days:",
+            process("export", scratch / "big", "--format", name, "--out", scratch / name),
+            flush=True,
+        )
+        shutil.rmtree(scratch / name)
+    for side in (0.6, 0.6 * 10**0.5):
+        box = f"--bbox=77,27.5,{77 + side},{27.5 + side}"
+        print(
+            process("profile", box, "--island", "--out", scratch / "box"),
+            wm.Run(scratch / "box").info["cells"],
+            "cells",
+        )
+
+
+@contextmanager
+def served() -> Iterator[tuple[str, psutil.Popen]]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryDirectory() as cache:
+        server = psutil.Popen(
+            [*COMMAND, "serve", "--port", str(port), "--no-browser"],
+            stdout=subprocess.DEVNULL,
+            env=os.environ | {"WORLDMOVE_CACHE": cache},
+        )
+        try:
+            time.sleep(8)  # it warms itself
+            yield f"http://127.0.0.1:{port}", server
+        finally:
+            server.kill()
+
+
+def through_api(address: str, **order: object) -> None:
+    job = requests.post(f"{address}/api/runs", json=order).json()
+    while (state := requests.get(address + job["url"]).json())["status"] == "running":
+        time.sleep(0.1)
+    requests.get(address + state["download"]).raise_for_status()
+
+
+def portal(scratch: Path) -> None:
+    from playwright.sync_api import sync_playwright
+
+    flags = [
+        "--use-angle=swiftshader",
+        "--enable-unsafe-swiftshader",
+        "--disable-quic",
+        "--disable-background-networking",
+    ]
+    with served() as (address, _), sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
+
+        def until(selector: str, act: Callable[[], Any]) -> float:
+            return seconds(lambda: (act(), page.wait_for_selector(selector, state="attached")))
+
+        drawn, table = '.wm-pane[data-drawn="{}"]'.format, {}
+        for place in PLACES:
+            row = table[place] = {"world map": until(drawn("world"), partial(page.goto, address))}
+            for name in ("uncached city", "cached city"):
+                page.get_by_role("link", name="World", exact=True).click()
+                page.get_by_role("textbox", name="City").fill(place)
+                (link := page.get_by_role("link", name=f"{place},").first).wait_for()
+                time.sleep(2)
+                row[name] = until(drawn("flows"), link.click)
+            views = {
+                "Heatmaps": drawn("heat"),
+                "Trajectories": drawn("people"),
+                "Profile": drawn("heat"),
+                "Charts": "text=Commute lengths",
+            }
+            for view, selector in (views | {"Validate": "text=Daily motifs", "Analyse": drawn("heat")}).items():
+                time.sleep(1)
+                row[view] = until(selector, page.get_by_role("radio", name=view).click)
+            row["HTTP API: start, poll, download"] = seconds(partial(through_api, address, place=place, seed=1))
+        print(pd.DataFrame(table).to_string())
+
+
+def load(scratch: Path) -> None:
+    cities, pages = (
+        iter(wm.search()[60:]),
+        ["", "city=Nairobi", "city=Nairobi&view=Heatmaps", "city=Nairobi&view=Charts"],
+    )
+    with served() as (address, server), ThreadPoolExecutor(20) as pool:
+        visit(address, pages[1])
+        end, memory = time.monotonic() + 60, []
+
+        def visitor(number: int) -> list[float]:
+            rng, times = np.random.default_rng(number), []
+            while time.monotonic() < end:
+                time.sleep(rng.uniform(1, 5))
+                times.append(visit(address, f"city={next(cities).id}" if number < 5 else rng.choice(pages)))
+                memory.append(server.memory_info().rss / 1e6)
+            return times
+
+        times = list(pool.map(visitor, range(20)))
+    for name, some in (("runs", np.concatenate(times[:5])), ("pages", np.concatenate(times[5:]))):
+        print(f"{len(some)} {name}: median, 95% and worst", np.quantile(some, [0.5, 0.95, 1]).round(2))
+    print("Peak MB in each quarter:", [round(part.max()) for part in np.array_split(np.array(memory), 4)])
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (sampler, features, scale, portal, load)}
+    for chosen in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[chosen](Path(folder))

@@ -1,0 +1,18 @@
+"""A visitor without a browser."""
+
+import time
+
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from websockets.sync.client import connect
+
+
+def visit(address: str, query: str) -> float:
+    """Seconds for the server to run a page for a new visitor, over the browser's own websocket protocol."""
+    began, request = time.perf_counter(), BackMsg()
+    request.rerun_script.page_name, request.rerun_script.query_string = "city" * bool(query), query
+    with connect(address.replace("http", "ws") + "/_stcore/stream", max_size=None, proxy=None) as stream:
+        stream.send(request.SerializeToString())
+        while (message := ForwardMsg.FromString(stream.recv(120))).WhichOneof("type") != "script_finished":
+            assert message.delta.new_element.WhichOneof("type") not in ("alert", "exception"), message
+    return time.perf_counter() - began
