@@ -23,7 +23,6 @@ from worldmove_core.model.bundle import load
 from worldmove_core.model.training import Recipe, fit_denoisers, joined
 from worldmove_core.run.api import MODEL
 
-VARIANT_CITY = "santiago"
 FEW = 500
 
 
@@ -66,9 +65,11 @@ def zero_shot() -> None:
 def variants() -> None:
     rows = []
     for variant in [*VARIANTS, "noise-prior"]:
-        model = model_without(VARIANT_CITY, variant)
-        weights = sum(part.numel() for part in load(model, "").networks.student.parameters())
-        rows.append({"variant": variant, "weights": weights, **_scored(VARIANT_CITY, model)})
+        results = pd.DataFrame(_scored(city, model_without(city, variant)) for city in CITIES)
+        weights = sum(
+            part.numel() for part in load(model_without(CITIES[0], variant), "").networks.student.parameters()
+        )
+        rows.append({"variant": variant, "weights": weights, **results.mean().round(3).to_dict()})
     record("variants", rows)
 
 

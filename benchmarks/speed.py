@@ -170,7 +170,12 @@ def portal(scratch: Path) -> None:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
 
         def until(selector: str, act: Callable[[], Any]) -> float:
-            return seconds(lambda: (act(), page.wait_for_selector(selector, state="attached")))
+            def wait() -> None:
+                act()
+                while not page.locator(selector).count():  # Playwright's own wait polls only every half second
+                    time.sleep(0.03)
+
+            return seconds(wait)
 
         drawn, table = '.wm-pane[data-drawn="{}"]'.format, {}
         for place in PLACES:

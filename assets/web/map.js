@@ -17,10 +17,10 @@ function numbersIn(name) {
   return numbers.every(Number.isFinite) ? numbers : [];
 }
 
-function savedCamera({ bounds: [west, south, east, north] }) {
+function savedCamera({ kind, bounds: [, south, , north] }) {
   const [latitude, longitude, zoom] = numbersIn("at");
-  const near = latitude > south - 3 && latitude < north + 3 && Math.abs(latitude) < 86 && Math.abs(longitude) < 540;
-  return near && zoom >= -1 && zoom <= 16 && east > west ? { longitude, latitude, zoom, moved: true } : undefined;
+  const near = kind === "world" || (latitude > south - 3 && latitude < north + 3);
+  return near && Math.abs(latitude) < 86 && Math.abs(longitude) < 540 && zoom >= -1 && zoom <= 16 ? { longitude, latitude, zoom, moved: true } : undefined;
 }
 
 /** Streamlit rewrites the address as its own controls change, so this runs on a timer. */
@@ -37,11 +37,7 @@ function remember({ panes, path }) {
 
 function setClock(pane, scene, index) {
   const start = scene.clocks?.[index];
-  if (pane.clock && (start === undefined || pane.clock.daily !== scene.daily)) {
-    pane.clock.play(false);
-    pane.clock.node.remove();
-    pane.clock = undefined;
-  }
+  if (start === undefined || pane.clock?.daily !== scene.daily) pane.stopClock();
   if (start === undefined) return;
   pane.clock ??= new Clock(Math.abs((scene.daily ? undefined : numbersIn("t")[index]) ?? start), () => pane.draw());
   const smooth = scene.kind === "people";
@@ -66,7 +62,7 @@ export async function show({ parentElement, data: scene, setTriggerValue }) {
     if (map.latest !== text) return;
     const count = scene.clocks?.length || 1;
     for (const pane of map.panes.splice(count)) pane.remove();
-    while (map.panes.length < count) map.panes.push(new Pane(map.root));
+    while (map.panes.length < count) map.panes.push(Pane.open(map.root));
     map.panes.forEach((pane, index) => {
       pane.onClick = (info) => {
         const id = drawing.pick?.(info);

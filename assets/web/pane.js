@@ -3,6 +3,7 @@ import { element, rough } from "./common.js";
 
 const cameras = new Map(); // by place, so that a view outlasts a change of controls
 const panes = new Set();
+const spare = []; // a new WebGL context takes most of a second on a slow computer, so panes are reused
 const EQUATOR_METRES = 40075017;
 
 function tiles(id, data, tileSize, maxZoom, extra) {
@@ -15,7 +16,14 @@ function tiles(id, data, tileSize, maxZoom, extra) {
 }
 
 export class Pane {
-  constructor(parent) {
+  static open(parent) {
+    const pane = spare.pop() ?? new Pane();
+    parent.append(pane.node);
+    panes.add(pane);
+    return pane;
+  }
+
+  constructor() {
     const box = (name, ...children) => element("div", { className: `wm-box wm-${name}` }, ...children);
     const button = (text, ariaLabel, onclick) => element("button", { ariaLabel, title: ariaLabel, onclick }, text);
     const zoom = (by) => () => this.move({ ...this.camera, zoom: this.camera.zoom + by });
@@ -31,20 +39,18 @@ export class Pane {
     this.frame = element("div", { className: "wm-pane" }, canvas, this.labels, this.scale, this.credit, this.legend, zooms, this.tip, this.note);
     this.frame.onpointerleave = () => this.tip.replaceChildren();
     this.node = element("div", { className: "wm-column" }, this.frame);
-    parent.append(this.node);
     this.names = [];
     this.deck = new deck.Deck({
       canvas,
       controller: { dragRotate: false, touchRotate: false, doubleClickZoom: false },
       pickingRadius: 5,
-      onViewStateChange: ({ viewState }) => this.move(viewState),
+      onViewStateChange: ({ viewState }) => this.scene && this.move(viewState),
       onResize: () => this.camera && this.follow(),
       onHover: (info) => this.hover(info),
       onClick: (info) => this.onClick(info),
       getCursor: ({ isDragging, isHovering }) => (isDragging ? "grabbing" : isHovering ? "pointer" : "grab"),
       onAfterRender: () => (this.frame.dataset.drawn = this.deck.props.layers.every((layer) => layer.isLoaded) ? this.shown : ""),
     });
-    panes.add(this);
   }
 
   get camera() {
@@ -107,7 +113,9 @@ export class Pane {
 
   async fetchNames() {
     const view = [...this.viewport(this.view).getBounds(), this.view.zoom].map((value) => value.toFixed(3));
+    const asked = this.view;
     const names = await (await fetch(`${this.scene.api}/labels?view=${view}`)).json();
+    if (asked !== this.view || !this.scene) return;
     this.names = names.map(([name, ...position]) => [element("span", {}, name), position]);
     this.labels.replaceChildren(...this.names.map(([node]) => node));
     this.placeNames();
@@ -122,7 +130,7 @@ export class Pane {
   }
 
   hover(info) {
-    this.tip.textContent = (info.picked && this.drawing.describe(info, this.clock?.moment ?? 0)) || "";
+    this.tip.textContent = (info.picked && this.drawing?.describe(info, this.clock?.moment ?? 0)) || "";
     const flip = (at, size, room) => (at + size + 14 > room ? Math.max(at - size - 14, 0) : at + 14);
     this.tip.style.left = `${flip(info.x, this.tip.offsetWidth, this.frame.clientWidth)}px`;
     this.tip.style.top = `${flip(info.y, this.tip.offsetHeight, this.frame.clientHeight)}px`;
@@ -130,9 +138,19 @@ export class Pane {
 
   remove() {
     clearTimeout(this.naming);
-    this.clock?.play(false);
-    this.deck.finalize();
+    this.stopClock();
+    this.scene = this.drawing = undefined;
+    this.frame.dataset.drawn = this.shown = "";
+    this.deck.setProps({ layers: [] });
+    for (const part of [this.labels, this.tip]) part.replaceChildren();
     this.node.remove();
     panes.delete(this);
+    spare.push(this);
+  }
+
+  stopClock() {
+    this.clock?.play(false);
+    this.clock?.node.remove();
+    this.clock = undefined;
   }
 }

@@ -1,8 +1,10 @@
 """Load, while nobody is waiting, what the first visitor would otherwise wait for."""
 
+from importlib import import_module
+
 from worldmove_core.places import land
 from worldmove_core.places.search import search
-from worldmove_core.portal import basemap, layers
+from worldmove_core.portal import basemap, layers, listing
 from worldmove_core.run.api import MODEL
 from worldmove_core.storage import checksum
 
@@ -10,6 +12,7 @@ from worldmove_core.storage import checksum
 def warm_up() -> None:
     """In the order in which a visit needs them."""
     layers.cities_json()
+    listing.cities()
     for x in range(2):
         for y in range(2):
             basemap.tile(1, x, y)
@@ -19,3 +22,5 @@ def warm_up() -> None:
     from worldmove_core.model.bundle import load
 
     load(MODEL, checksum(MODEL))
+    for module in ("portal.views.settings", "portal.views.analyses", "portal.views.validation", "exports.formats"):
+        import_module(f"worldmove_core.{module}")

@@ -15,7 +15,7 @@ POPULATION = ("population", "pop", "residents", "people", "inhabitants", "total_
 
 def read_counts(path: Path, grid: Grid) -> tuple[NDArray, NDArray]:
     """People in each cell, and whether the file reaches it. A zone's people are spread evenly over its area."""
-    table, shapes = read_located(path, POPULATION)
+    table, shapes = read_located(path, POPULATION, whole=True)
     counts, zones = table.counts(POPULATION), shapely.area(shapes) > 0
     overlap = shares(in_km(shapes[zones], grid.frame), grid.shapes)
     cell = grid.locate(shapely.get_coordinates(shapely.centroid(shapes[~zones])))

@@ -15,8 +15,8 @@ from worldmove_core.sources.tables import Table
 NEARBY_DEGREES = 10  # a shape farther off than this cannot be projected soundly, and cannot touch the area
 
 
-def read_located(path: Path, known: Iterable[str] = ()) -> tuple[Table, NDArray]:
-    """A file's attributes, and each row's shape in EPSG:4326. Rows with no position are left out."""
+def read_located(path: Path, known: Iterable[str] = (), whole: bool = False) -> tuple[Table, NDArray]:
+    """A file's attributes, and each row's shape in EPSG:4326. A row with no position is left out, or refused if `whole`."""
     from worldmove_core.places import vectors
 
     if path.suffix.lower() not in tables.ENDINGS or vectors.is_geoparquet(path):
@@ -28,6 +28,7 @@ def read_located(path: Path, known: Iterable[str] = ()) -> tuple[Table, NDArray]
     table = tables.read_table(path, [*known, *tables.LON, *tables.LAT])
     lonlat = table.lonlat()
     placed = np.isfinite(lonlat).all(axis=1)
+    table.refuse(table.column(tables.LON), ~placed & whole, "does not make a position")
     return Table(table.name, table.rows[placed], table.separator), shapely.points(lonlat[placed])
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -99,7 +100,7 @@ class Table:
 def _text_rows(path: Path, known: set[str]) -> tuple[pd.DataFrame, str]:
     if (decoded := from_bytes(path.read_bytes()).best()) is None:
         raise InputError(f"{path.name} is not text. Save it as CSV or Parquet.")
-    text = io.StringIO(str(decoded), newline=None)
+    text = io.StringIO(unicodedata.normalize("NFKC", str(decoded)), newline=None)
     lines = [text.readline()[:100_000] for _ in range(_TITLE_LINES)]
 
     def fit(option: tuple[int, str]) -> tuple[int, int]:
@@ -115,7 +116,7 @@ def _text_rows(path: Path, known: set[str]) -> tuple[pd.DataFrame, str]:
     # Empty rows, comments, a header repeated by joining files, and a line of totals.
     spare = (
         (rows == "").all(axis=1)
-        | first.str.contains(r"(?i)^(?:#\s|(?:grand )?totals?:?$)")
+        | first.str.contains(r"(?i)^(?:#\s|```|(?:grand )?totals?:?$)")
         | (first == rows.columns[0].strip())
     )
     return rows[~spare], separator
