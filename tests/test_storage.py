@@ -105,6 +105,15 @@ def test_a_kill_and_two_processes_on_one_cache(cache, tmp_path):
     assert wm.Run(tmp_path / "a").stays.person.nunique() == 45_000
 
 
+def test_the_number_of_threads_changes_nothing(tmp_path):
+    for threads in "12":
+        environment = os.environ | {"OMP_NUM_THREADS": threads, "WORLDMOVE_CACHE": str(tmp_path / f"cache{threads}")}
+        subprocess.run(
+            [*COMMAND[:-1], "Lagos", "--people", "9000", "--out", tmp_path / threads], env=environment, check=True
+        )
+    assert wm.Run(tmp_path / "1").info == wm.Run(tmp_path / "2").info
+
+
 def test_the_least_recently_used_are_evicted(tmp_path):
     for age, name in enumerate("abc"):
         (tmp_path / name).mkdir()

@@ -14,7 +14,10 @@ Sample = tuple[NDArray, NDArray]  # values and weights
 BLOCK_KM = 4  # a survey has too few trips to give flows between single cells
 UNITS = {"radius": "km", "jump length": "km", "daily distance": "km", "duration": "hours", "daily locations": "cells"}
 _KM_EDGES = np.r_[0.01, np.geomspace(0.45, 150, 18)]
-EDGES: dict[str, NDArray] = {"duration": np.arange(0.75, 24, 0.5), "daily locations": np.arange(1.5, 12)}
+EDGES: dict[str, NDArray] = dict.fromkeys(UNITS, _KM_EDGES) | {
+    "duration": np.arange(0.75, 24, 0.5),
+    "daily locations": np.arange(1.5, 12),
+}
 LEAST_WHOLE_DAYS = 30
 
 
@@ -55,7 +58,7 @@ def ks(a: Sample, b: Sample) -> float:
 
 def histogram(name: str, sample: Sample) -> NDArray:
     """A measure's shares in its fixed bins."""
-    edges = EDGES.get(name, _KM_EDGES)
+    edges = EDGES[name]
     return np.bincount(np.searchsorted(edges, sample[0]), sample[1], len(edges) + 1) / sample[1].sum()
 
 

@@ -36,7 +36,7 @@ class Level:
             raise InputError(f"The shares staying home ({stay_home:g}) and commuting ({commute:g}) add up to over 1.")
         given = [value for value in (stay_home, commute) if value is not None]
         replaced = self.stay_home * (stay_home is not None) + self.commute * (commute is not None)
-        scale = max(1 - sum(given), 0) / (1 - replaced)
+        scale = max(1 - sum(given), 0) / max(1 - replaced, 1e-9)
         return replace(
             self,
             stay_home=self.stay_home * scale if stay_home is None else stay_home,

@@ -179,10 +179,12 @@ class Sampler:
         last = (start < SLOTS).sum(axis=2, keepdims=True) - 1
         for values in (cell, activity):
             values[..., :1] = np.roll(np.take_along_axis(values, last, axis=2), 1, axis=1)
-        away = np.nonzero(activity[..., 0])
-        ladders = np.cumsum(self.model.habits.mornings, axis=1)[(activity[..., 0][away] <= Role.STUDENT).astype(int)]
+        person, today = np.nonzero(activity[..., 0])
+        ladders = np.cumsum(self.model.habits.mornings, axis=1)[
+            (activity[person, today, 0] <= Role.STUDENT).astype(int)
+        ]
         morning = (ladders < self.rng.random((len(ladders), 1))).sum(axis=1).clip(1, SLOTS - 1)
-        start[*away, 1:] = np.maximum(start[*away, 1:], morning[:, None])
+        start[person, today, 1:] = np.maximum(start[person, today, 1:], morning[:, None])
 
 
 def _tabulate(start: NDArray, cell: NDArray, activity: NDArray) -> pd.DataFrame:

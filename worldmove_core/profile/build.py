@@ -17,6 +17,7 @@ from worldmove_core.profile.cells import tabulate
 from worldmove_core.profile.inputs import NO_POIS, Inputs, Source
 from worldmove_core.profile.town import Town
 from worldmove_core.progress import Progress, silent
+from worldmove_core.repeatable import one_thread
 from worldmove_core.sources import census, flows, overpass, pois
 from worldmove_core.sources.estimate import estimate
 from worldmove_core.sources.overlap import sum_over
@@ -103,6 +104,7 @@ def _flows(source: Source, town: Town, grid: Grid) -> tuple[pd.DataFrame, Proven
     return od, _noted(source.label, note if share < 0.9995 else "")
 
 
+@one_thread
 def build(inputs: Inputs, progress: Progress = silent) -> Profile:
     """Profile an area and its surroundings. A cell that the boundary cuts has a row for each side."""
     progress("Counting residents", 0)

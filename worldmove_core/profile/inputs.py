@@ -1,6 +1,7 @@
 """Settle which source each input comes from, and fetch its files."""
 
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from pathlib import Path
 import shapely
 
 from worldmove_core.environment import is_offline
-from worldmove_core.errors import InputError, ServiceError
+from worldmove_core.errors import CancelledError, InputError, ServiceError
 from worldmove_core.places.boundary import Boundary, shapefile_parts
 from worldmove_core.places.grid import GridKind
 from worldmove_core.places.surroundings import surroundings
@@ -129,10 +130,24 @@ def gather(boundary: Boundary, choices: Choices, progress: Progress = silent) ->
     beyond, towns = surroundings(boundary) if choices.surroundings and not choices.od else (shapely.Polygon(), [])
     shape = boundary.shape | shapely.make_valid(shapely.transform(beyond, boundary.frame.to_degrees))
     extract = os.environ.get("WORLDMOVE_POIS") if choices.pois is None else None
-    with ThreadPoolExecutor(1) as pool:  # side by side, so that a dead network costs one timeout and not two
-        fetching = pool.submit(_choose, extract or choices.pois, POI_SERVICES, ("none", NO_POIS), shape, progress)
-        population = _choose(choices.population, POPULATION_SERVICES, ("estimate", ESTIMATE), shape, progress)
-        pois = fetching.result()
+    abandoned = threading.Event()
+
+    def report(stage: str, done: float) -> None:
+        if abandoned.is_set():
+            raise CancelledError
+        progress(stage, done)
+
+    find_people = partial(_choose, choices.population, POPULATION_SERVICES, ("estimate", ESTIMATE), shape, report)
+    find_pois = partial(_choose, extract or choices.pois, POI_SERVICES, ("none", NO_POIS), shape, report)
+    if choices.population is not None:
+        population, pois = find_people(), find_pois()
+    else:
+        with ThreadPoolExecutor(1) as pool:  # side by side, so that a dead network costs one timeout and not two
+            try:
+                fetching = pool.submit(find_people)
+                pois, population = find_pois(), fetching.result()
+            finally:
+                abandoned.set()
     if extract and pois.files and not pois.service:
         pois = Source(replace(pois.label, status="measured"), pois.files, "extract")
     return Inputs(boundary, choices.grid, beyond, towns, population, pois, od)

@@ -15,6 +15,7 @@ from worldmove_core.places.grid import GridKind
 from worldmove_core.profile.build import build
 from worldmove_core.profile.inputs import Choices, File, gather
 from worldmove_core.progress import Progress, silent
+from worldmove_core.repeatable import one_thread
 from worldmove_core.run import cache
 from worldmove_core.run.folder import Run, check_destination, write_profile, write_run
 from worldmove_core.run.settings import Settings, default_people
@@ -65,6 +66,7 @@ def make_profile(
     return profile if out is None else profile.save(out)
 
 
+@one_thread
 def _simulate_into(folder: Path, profile: Run, settings: Settings, path: Path, progress: Progress) -> None:
     people, digest = settings.people or default_people(profile.info["population"]), checksum(path)
     progress("Loading the model", 0)

@@ -16,7 +16,7 @@ NEARBY_DEGREES = 10  # a shape farther off than this cannot be projected soundly
 
 
 def read_located(path: Path, known: Iterable[str] = (), whole: bool = False) -> tuple[Table, NDArray]:
-    """A file's attributes, and each row's shape in EPSG:4326. A row with no position is left out, or refused if `whole`."""
+    """A file's attributes and shapes, in EPSG:4326. A row with no position is left out, or refused if `whole`."""
     from worldmove_core.places import vectors
 
     if path.suffix.lower() not in tables.ENDINGS or vectors.is_geoparquet(path):
