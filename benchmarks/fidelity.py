@@ -1,6 +1,6 @@
 """Fidelity under the yardstick, through the product's own path.
 
-python benchmarks/fidelity.py [zero-shot] [variants] [fine-tuned] [privacy] [pois] [prediction]
+python benchmarks/fidelity.py [zero-shot] [variants] [fine-tuned] [noise] [privacy] [pois] [prediction]
 """
 
 import shutil
@@ -101,6 +101,21 @@ def fine_tuned() -> None:
     record("fine-tuned", _with_mean(rows))
 
 
+def noise() -> None:
+    """How well one half of a survey matches the other, which bounds what any model can be seen to reach."""
+    import score
+
+    rows = []
+    for city in CITIES:
+        with tempfile.TemporaryDirectory() as scratch:
+            files, folder = _halves(city, Path(scratch)), Path(scratch)
+            first = score.read_truth(folder)
+            files["half"].replace(files["stays"])
+            result = score.compare(first, score.read_truth(folder))
+        rows.append({"city": _title(city), "mean KS": result["mean_ks"], "CPC": result["cpc_4km"]})
+    record("noise", _with_mean(rows))
+
+
 def privacy() -> None:
     def examples(survey: training.Survey, people: set | None = None) -> training.Examples:
         kept = (
@@ -193,7 +208,7 @@ def prediction() -> None:
 
 if __name__ == "__main__":
     parts = {
-        part.__name__.replace("_", "-"): part for part in (zero_shot, variants, fine_tuned, privacy, pois, prediction)
+        part.__name__.replace("_", "-"): part for part in (zero_shot, variants, fine_tuned, noise, privacy, pois, prediction)
     }
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()

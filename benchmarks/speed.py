@@ -206,7 +206,7 @@ def load(scratch: Path) -> None:
     )
     with served() as (address, server), ThreadPoolExecutor(20) as pool:
         visit(address, pages[1])
-        end, memory = time.monotonic() + 60, []
+        end, memory = time.monotonic() + 180, []
 
         def visitor(number: int) -> list[float]:
             rng, times = np.random.default_rng(number), []

@@ -161,5 +161,7 @@ def choose(query: str) -> tuple[City, list[City]]:
             else "Check its spelling, or give a boundary file or a box."
         )
         raise InputError(f"No city in the catalogue matches {query!r}. {hint}")
+    if query.strip().isdecimal():
+        return best[0], []
     rivals = list(dict.fromkeys(next((rows for rows in _tiers(query) if rows), [])))
     return best[0], catalogue.at(rivals[1:6])

@@ -1,10 +1,11 @@
 """Load, while nobody is waiting, what the first visitor would otherwise wait for."""
 
+import gc
 from importlib import import_module
 
 from worldmove_core.places import land
 from worldmove_core.places.search import search
-from worldmove_core.portal import basemap, layers, listing
+from worldmove_core.portal import basemap, jobs, layers, listing
 from worldmove_core.run.api import MODEL
 from worldmove_core.storage import checksum
 
@@ -19,8 +20,14 @@ def warm_up() -> None:
     search("warm")
     land.polygons((0, 0, 1, 1))
     basemap.labels((0, 0, 1, 1), basemap.DETAIL_ZOOM)
+    import torch
+
     from worldmove_core.model.bundle import load
+
+    # Threads beyond the cores would spin, and hold up pages.
+    torch.set_num_threads(max(torch.get_num_threads() // jobs.WORKERS, 1))
 
     load(MODEL, checksum(MODEL))
     for module in ("portal.views.settings", "portal.views.analyses", "portal.views.validation", "exports.formats"):
         import_module(f"worldmove_core.{module}")
+    gc.freeze()  # what is loaded by now stays, so later collections need not walk it
