@@ -208,7 +208,8 @@ def prediction() -> None:
 
 if __name__ == "__main__":
     parts = {
-        part.__name__.replace("_", "-"): part for part in (zero_shot, variants, fine_tuned, noise, privacy, pois, prediction)
+        part.__name__.replace("_", "-"): part
+        for part in (zero_shot, variants, fine_tuned, noise, privacy, pois, prediction)
     }
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()

@@ -75,6 +75,7 @@ class Replay(BaseHTTPRequestHandler):
         self.send_response(reply if isinstance(reply, int) else 200)
         self.send_header("Content-Length", str(len(content)))
         self.send_header("Retry-After", "0")
+        self.send_header("Access-Control-Allow-Origin", "*")
         self.end_headers()
         self.wfile.write(content[: len(content) // 2] if isinstance(reply, tuple) else content)
 

@@ -1,3 +1,4 @@
+import io
 import json
 import re
 import shutil
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from PIL import Image
 from playwright.sync_api import expect
 
 import worldmove_core as wm
@@ -176,6 +178,23 @@ def test_a_job_survives_a_reload_and_can_be_cancelled(page, portal):
     page.reload()
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_text("Cancelled.")).to_be_visible()
+
+
+def test_with_a_network_inputs_are_measured_and_streets_appear(
+    page, services, serving, free_port, pixels, raster, monkeypatch
+):
+    Image.new("RGB", (256, 256), "black").save(tile := io.BytesIO(), "PNG")
+    fiji = raster(np.full((40, 40), 100), (178.3, -18.3, 178.7, -17.9)).read_bytes()
+    services.replies.update({"v1.tif": [fiji], "overpass": [504], ".png": [tile.getvalue()]})
+    monkeypatch.setenv("WORLDMOVE_TILES", f"http://127.0.0.1:{services.server_port}/{{z}}/{{x}}/{{y}}.png")
+    port = free_port()
+    with serving(
+        [sys.executable, "-m", "worldmove_core", "serve", "--port", port, "--no-browser"], f"http://127.0.0.1:{port}"
+    ) as address:
+        page.goto(f"{address}/city?city=Suva&people=800")
+        expect(page.get_by_text("Population: measured")).to_be_visible()
+        expect(page.get_by_text("Overpass is busy (HTTP 504)")).to_be_visible()
+        assert np.median(pixels("flows")) < 150
 
 
 def test_streamlit_run_answers_a_deep_link_first(page, serving, free_port, pixels):

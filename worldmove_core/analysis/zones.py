@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from worldmove_core.places import gazetteer, grid
+from worldmove_core.profile.town import blur
 from worldmove_core.run.folder import Run
 
 SQUARE_KM = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
@@ -35,13 +36,18 @@ class Zones:
     km: int
 
     @cached_property
+    def _corner(self) -> NDArray:
+        """A corner of the lattice, in km, such that the centre of jobs lies inside one zone and not between four."""
+        xy = self.run.cells[["x_km", "y_km"]].to_numpy()
+        return np.floor(xy[blur(xy, self.run.cells.jobs.to_numpy(), 2).argmax()]) - self.km // 2
+
+    @cached_property
     def _grouping(self) -> tuple[NDArray, NDArray]:
         cells = self.run.cells
         if "h3" in cells:
             return np.unique([h3.cell_to_parent(cell, H3_KM[self.km]) for cell in cells.h3], return_inverse=True)
-        # The city's middle lies inside a zone, not on the corner of four.
         return np.unique(
-            np.floor((cells[["x_km", "y_km"]].to_numpy() + self.km // 2) / self.km) @ [1, 1j], return_inverse=True
+            np.floor((cells[["x_km", "y_km"]].to_numpy() - self._corner) / self.km) @ [1, 1j], return_inverse=True
         )
 
     def __len__(self) -> int:
@@ -80,7 +86,7 @@ class Zones:
         if "h3" in self.run.cells:
             return shapely.transform(grid.hexagons(keys, frame), frame.to_degrees)
         squares = grid.squares(np.column_stack([keys.real, keys.imag]) + 0.5)
-        return shapely.transform(squares, lambda xy: frame.to_degrees(xy * self.km - self.km // 2))
+        return shapely.transform(squares, lambda xy: frame.to_degrees(xy * self.km + self._corner))
 
     @cached_property
     def names(self) -> list[str]:

@@ -147,7 +147,7 @@ TABLES = {
     "trips": Kind(trips, "Each move from one stay to the next", ("origin", "destination")),
     "presence": Kind(presence, "People in each place, each half hour"),
     "od-by-period": Kind(od_by_period, "Trips between places, by time of day", ("origin", "destination")),
-    "time-share": Kind(shares, "The share of time that residents of one place spend in another", ("home", "visited")),
+    "time-share": Kind(shares, "Where each place's residents spend their time", ("home", "visited")),
     "od": Kind(od, "Commuters from home to work", ("origin", "destination")),
     "people": Kind(people, "Home, workplace and weight", ("home",)),
     "cells": Kind(cells, "Population, jobs and POIs of each place"),

@@ -24,12 +24,11 @@ HOUR = {
 }
 
 
-def draw(table: pd.DataFrame, title: str, mark: Any, height: int = 280, **encoding: Any) -> None:
-    """One mark over a table."""
+def draw(table: pd.DataFrame, title: str, mark: Any, height: int = 200, **encoding: Any) -> None:
+    """One mark over a table. `height` is that of the plot alone."""
     mark = {"type": mark} if isinstance(mark, str) else mark
-    st.vega_lite_chart(
-        table, {"title": title, "height": height, "mark": {**mark, "tooltip": True}, "encoding": encoding}
-    )
+    spec = {"title": title, "height": height, "mark": {**mark, "tooltip": True}, "encoding": encoding}
+    st.vega_lite_chart(table, spec | {"autosize": {"type": "fit-x", "contains": "padding"}})
 
 
 def number(field: str, title: str | None, **more: Any) -> dict[str, Any]:

@@ -81,7 +81,7 @@ def _exposure(key: str, run: Run) -> None:
     with right:
         table = findings.tables["quantiles"].rename(columns=lambda name: name.replace("_", " ")).melt("quantile")
         x, y = charts.share("quantile", "Residents, from least to most exposed"), charts.number("value", "Exposure")
-        charts.draw(table, "Exposure across residents", "line", 440, x=x, y=y, color=charts.series("variable"))
+        charts.draw(table, "Exposure across residents", "line", 300, x=x, y=y, color=charts.series("variable"))
     if zones:
         st.dataframe(findings.tables["homes"], hide_index=True)
 
@@ -129,7 +129,7 @@ def _epidemic(key: str, run: Run) -> None:
         st.caption("Click a zone to start the outbreak there, then press Play.")
     with right:
         x, y = charts.number("day", "Day"), charts.number("infectious", "People infectious")
-        charts.draw(findings.tables["curves"], "The outbreak", "line", 440, x=x, y=y, color=charts.series("scenario"))
+        charts.draw(findings.tables["curves"], "The outbreak", "line", 300, x=x, y=y, color=charts.series("scenario"))
 
 
 def _emissions(key: str, run: Run) -> None:
@@ -158,13 +158,13 @@ def _emissions(key: str, run: Run) -> None:
             table[table.scenario == "as usual"],
             "Each half hour, by vehicle",
             "area",
-            270,
+            150,
             x=charts.HOUR,
             y=y,
             color=charts.series("vehicle"),
         )
         charts.draw(
-            table, "With fewer vehicles at the peaks", "line", 230, x=charts.HOUR, y=y, color=charts.series("scenario")
+            table, "With fewer vehicles at the peaks", "line", 110, x=charts.HOUR, y=y, color=charts.series("scenario")
         )
 
 
@@ -198,7 +198,7 @@ def _prediction(key: str, run: Run) -> None:
                 findings.tables["accuracy"],
                 title,
                 {"type": "line", "point": True},
-                240,
+                130,
                 x=x,
                 y=y,
                 color=charts.series("training"),

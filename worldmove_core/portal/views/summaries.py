@@ -18,7 +18,7 @@ def show(key: str) -> None:
                     table.assign(hour=table.slot / 2 + 0.25),
                     f"Away from home on a {name}",
                     "area",
-                    340,
+                    220,
                     x=charts.HOUR,
                     y=y,
                     color=charts.ACTIVITY,

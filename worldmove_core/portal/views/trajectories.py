@@ -33,7 +33,7 @@ def show(key: str) -> None:
         days = [f"{day + 1} {WEEKDAYS[day % 7]}" for day in stays.day]
         table = stays[["activity", "cell"]].assign(day=days, hour=stays.start_slot / 2, until=stays.end_slot / 2)
         rows, mark = {"field": "day", "sort": None, "title": None}, {"type": "bar", "stroke": "white"}
-        height = 150 + 24 * run.info["days"]
+        height = 24 * run.info["days"]
         charts.draw(
             table,
             f"The days of person {person}",

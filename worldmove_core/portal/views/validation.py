@@ -64,7 +64,7 @@ def _distributions(result: Validation) -> None:
         table,
         "Daily motifs",
         "bar",
-        340,
+        220,
         x=x,
         xOffset=offset,
         y=charts.share("share", "Share of days"),
@@ -101,7 +101,7 @@ def _embeddings(key: str) -> None:
         "legend": None,
     }
     spec = {
-        "title": "t-SNE of the embeddings. Drag over points to find them on the map.",
+        "title": "t-SNE of the embeddings",
         "height": 440,
         "mark": {"type": "circle", "size": 40},
         "params": [{"name": "brush", "select": "interval"}],
@@ -123,7 +123,9 @@ def _embeddings(key: str) -> None:
     }
     with right:
         maps.show(scene | classes | {"marked": zones.of_cell[marked].tolist(), "short": True})
-    st.caption("Clusters are numbered from the most popular cells to the least.")
+    st.caption(
+        "Drag over points to find them on the map. Clusters are numbered from the most popular cells to the least."
+    )
 
 
 def show(key: str) -> None:
