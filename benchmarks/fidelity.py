@@ -1,6 +1,6 @@
 """Fidelity under the yardstick, through the product's own path.
 
-python benchmarks/fidelity.py [zero-shot] [variants] [fine-tuned] [noise] [privacy] [pois] [prediction]
+python benchmarks/fidelity.py [zero-shot] [variants] [fine-tuned] [noise] [privacy] [pois] [surroundings] [prediction]
 """
 
 import shutil
@@ -16,7 +16,8 @@ import peers
 from surveys import CITIES, DATA, PEOPLE, VARIANTS, inputs_of, model_without, record, scores
 
 import worldmove_core as wm
-from worldmove_core.analysis import summaries
+from worldmove_core.analysis import metrics, summaries
+from worldmove_core.analysis.days import days_of_file, generated_days
 from worldmove_core.analysis.privacy import attack
 from worldmove_core.model import surveys as training
 from worldmove_core.model.bundle import load
@@ -24,6 +25,7 @@ from worldmove_core.model.training import Recipe, fit_denoisers, joined
 from worldmove_core.run.api import MODEL
 
 FEW = 500
+CENTRAL_BOX = (-70.677, -33.465, -70.623, -33.42)  # 5 km a side, in Santiago
 
 
 def _title(city: str) -> str:
@@ -189,6 +191,27 @@ def pois() -> None:
     record("pois", rows)
 
 
+def surroundings() -> None:
+    survey, rows = DATA / "diaries" / "santiago", []
+    options = {"population": survey / "population.tif", "people": PEOPLE, "days": 5, "model": model_without("santiago")}
+    runs = {name: wm.generate(CENTRAL_BOX, surroundings=name == "default", **options) for name in ("default", "island")}
+    real = days_of_file(runs["default"], survey / "stays.parquet")[0]
+    for name, run in runs.items():
+        result = metrics.compare(*metrics.seen_like(generated_days(run), real.take(real.weekday < 5), False))
+        inside = run.stays[run.cells.inside.to_numpy()[run.stays.cell]]
+        noon, night = (
+            run.weights[inside.person[(inside.start_slot <= slot) & (inside.end_slot > slot)]].sum() for slot in (24, 7)
+        )
+        rows.append(
+            {
+                "run": name,
+                "KS of trip length": round(result["KS of jump length"], 3),
+                "noon over night": round(noon / night, 2),
+            }
+        )
+    record("surroundings", rows)
+
+
 def prediction() -> None:
     rows = []
     for city in CITIES:
@@ -209,7 +232,7 @@ def prediction() -> None:
 if __name__ == "__main__":
     parts = {
         part.__name__.replace("_", "-"): part
-        for part in (zero_shot, variants, fine_tuned, noise, privacy, pois, prediction)
+        for part in (zero_shot, variants, fine_tuned, noise, privacy, pois, surroundings, prediction)
     }
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()

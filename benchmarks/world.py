@@ -60,7 +60,7 @@ def main() -> None:
             sep="\n",
         )
         return
-    cities = select(top=1500, per_country=1)
+    cities = select(top=1550, per_country=1)
     with tempfile.TemporaryDirectory() as out:
         failed = [
             entry for entry in wm.batch(cities, out, wm.Settings(people=5000)).values() if entry["status"] != "done"

@@ -5,6 +5,7 @@ binary formats whose signature has been checked, and the text formats are parsed
 """
 
 import json
+import re
 import tempfile
 import zipfile
 from collections.abc import Callable
@@ -35,6 +36,10 @@ def _geojson(path: Path) -> gpd.GeoDataFrame:
     else:
         features = [content if content["type"] == "Feature" else {"geometry": content}]
     crs = content["crs"]["properties"]["name"] if content.get("crs") else "EPSG:4326"
+    if not re.fullmatch(
+        r"(?i)(urn:ogc:def:crs:|https?://www.opengis.net/def/crs/)?(EPSG|ESRI|OGC)[:/][\d.:/]*\w+", crs
+    ):
+        raise ValueError("its CRS is not named by a code, such as EPSG:4326")  # other forms can name files
     shapes = [feature["geometry"] and shapely.geometry.shape(feature["geometry"]) for feature in features]
     return gpd.GeoDataFrame([feature.get("properties") or {} for feature in features], geometry=shapes, crs=crs)
 

@@ -70,9 +70,10 @@ def _exposure(key: str, run: Run) -> None:
         )
         with st.popover("My zones"):
             zones = controls.upload("Group homes by these polygons", "home_zones", SHAPES)
-    findings = exposure(
-        run, uploads.path_of(token) if token else "osm", column or None, uploads.path_of(zones) if zones else None
-    )
+    with st.spinner("Reading the layer…"):
+        findings = exposure(
+            run, uploads.path_of(token) if token else "osm", column or None, uploads.path_of(zones) if zones else None
+        )
     left, right = _frame(findings, "exposure")
     people, km = findings.tables["people"].eval("gap = along_week - at_home"), size_for(run, run.info["people"] / 15)
     with left:
