@@ -13,7 +13,7 @@ from worldmove_core.model.observed import UNKNOWN, Days
 Sample = tuple[NDArray, NDArray]  # values and weights
 BLOCK_KM = 4  # a survey has too few trips to give flows between single cells
 UNITS = {"radius": "km", "jump length": "km", "daily distance": "km", "duration": "hours", "daily locations": "cells"}
-_KM_EDGES = np.r_[0.01, np.geomspace(0.45, 150, 18)]
+_KM_EDGES: NDArray = np.r_[0.01, np.geomspace(0.45, 150, 18)]
 EDGES: dict[str, NDArray] = dict.fromkeys(UNITS, _KM_EDGES) | {
     "duration": np.arange(0.75, 24, 0.5),
     "daily locations": np.arange(1.5, 12),
