@@ -71,6 +71,12 @@ def test_cutting_trips_shrinks_an_epidemic(town, command, tmp_path):
     assert summary["Per cent infected, trips cut"] < summary["Per cent infected, as usual"] - 10
 
 
+@pytest.mark.parametrize("analysis", ["epidemic", "emissions"])
+def test_a_profile_cannot_be_analysed(analysis, command):
+    status, _, error = command("analyse", analysis, wm.make_profile("Suva").folder)
+    assert (status, "is a profile" in error) == (2, True)
+
+
 def test_emissions(town):
     assert speed(np.array([1.0]), 46) == pytest.approx(40)
     assert kg_a_km("petrol", np.array(50.0)) == pytest.approx(2.31 * 0.0685, rel=0.01)

@@ -60,6 +60,14 @@ def test_cells_tile_a_box_in_true_kilometres(lon, lat, kind):
     assert shapely.area(grid.shapes).max() <= 1 + 1e-9
 
 
+def test_a_boundary_of_many_zones_with_slivers_between_them(data):
+    boundary = resolve(data / "samples" / "worldmove_nairobi" / "adminstrative_areas.zip")
+    for kind in ("square", "h3"):
+        assert shapely.area(cover(boundary.shape_km, boundary.frame, kind).shapes).sum() == pytest.approx(
+            boundary.shape_km.area
+        )
+
+
 def test_crossed_and_wrapped_shapes_are_mended():
     bow = resolve(shapely.Polygon(np.array([(0, 0), (1, 1), (1, 0), (0, 1)]) / 10 + (36.8 - 360, -1.3)))
     assert bow.shape.area == pytest.approx(0.005)

@@ -81,6 +81,7 @@ def read_fleet(path: Path) -> pd.DataFrame:
 
 def emissions(run: Run, traffic: Traffic | None = None, fleet: pd.DataFrame = FLEET) -> Findings:
     """Vehicle km and CO2 by half hour and vehicle, as usual and with fewer vehicles at the peaks."""
+    run.need_people()
     traffic, weekdays = traffic or Traffic(), flows.days_of(run, weekend=False)
     numbers = fleet[["share", "occupancy", "size"]].to_numpy(float)
     if not (

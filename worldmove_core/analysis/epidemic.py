@@ -60,6 +60,7 @@ def epidemic(
     run: Run, start: tuple[float, float] | None = None, disease: Disease | None = None, km: int | None = None
 ) -> Findings:
     """An outbreak from the zone nearest to `start` (lon, lat), or the most populous; as usual and with trips cut."""
+    run.need_people()
     zones, disease = Zones(run, km or size_for(run, run.info["people"] / 30)), disease or Disease()
     population, mixing = zones.total(run.cells.population), time_share(run, zones.of_cell, [run.stays])
     # A zone too small for the sample has no trips of its own, and takes the town's.

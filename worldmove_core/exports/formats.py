@@ -116,7 +116,7 @@ def export(run: Run | File, name: str, out: File, zones: File | None = None) -> 
     if zones and not chosen.takes_zones:
         raise InputError(f"The format {name} holds cells or points, and cannot be summed to zones.")
     if name in TOOLS:
-        run.path_of("stays.parquet")
+        run.need_people()
     regions = regions_of(run, zones)
 
     def bundle(folder: Path) -> None:

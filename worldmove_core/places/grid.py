@@ -17,6 +17,7 @@ from worldmove_core.places.frame import Frame, wrap
 GridKind = Literal["square", "h3"]
 H3_RESOLUTION = 8  # 0.74 km2 on average, the nearest to the paper's cells
 _SLIVER_KM2 = 1e-6
+_BLOCK_KM = 6
 _CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5), (-0.5, -0.5)])
 
 
@@ -74,13 +75,14 @@ def _touched(area: shapely.Geometry, step: float) -> NDArray:
 def clip(shapes: NDArray, area: shapely.Geometry) -> NDArray:
     """The part of each shape that lies in an area."""
     shapely.prepare(area)
-    edge = ~shapely.contains(area, shapes)
-    clipped = shapes.copy()
-    # A rectangle clip first is many times quicker than intersecting each cell with a detailed outline.
-    nearby = [shapely.clip_by_rect(area, *box) for box in shapely.bounds(shapes[edge]) + np.array([-1, -1, 1, 1]) / 100]
-    clipped[edge] = shapely.intersection(
-        shapes[edge], shapely.make_valid(nearby, method="structure", keep_collapsed=False)
-    )
+    edge, clipped = np.flatnonzero(~shapely.contains(area, shapes)), shapes.copy()
+    # Cutting out a block first is many times quicker than intersecting each cell with a detailed outline.
+    block = np.floor(shapely.bounds(shapes[edge])[:, :2] / _BLOCK_KM) @ [1, 1e6]
+    for rows in (edge[block == key] for key in np.unique(block)):
+        nearby = area & shapely.box(*shapely.total_bounds(shapes[rows])).buffer(0.01, join_style="mitre")
+        clipped[rows] = shapely.intersection(
+            shapes[rows], shapely.make_valid(nearby, method="structure", keep_collapsed=False)
+        )
     return clipped
 
 

@@ -73,11 +73,16 @@ class Run:
         """The projection of the cells' `x_km` and `y_km`."""
         return Frame(self.info["place"]["lon"], self.info["place"]["lat"])
 
+    def need_people(self) -> None:
+        """Refuse a profile."""
+        if not self.has_people:
+            raise InputError(f"{self.folder} is a profile, and has no people. Generate a run first.")
+
     def path_of(self, name: str) -> Path:
         """One of the folder's files, checked against its recorded checksum."""
-        if name not in self.files:
-            raise InputError(f"{self.folder} is a profile, and has no {name}. Generate a run first.")
-        if checksum(self.folder / name) != self.info["files"][name]:
+        if name in PEOPLE_FILES:
+            self.need_people()
+        if checksum(self.folder / name) != self.info["files"].get(name):
             raise InputError(f"{self.folder / name} is damaged, or was changed after it was written.")
         return self.folder / name
 
