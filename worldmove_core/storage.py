@@ -63,6 +63,12 @@ def check_new(file: Path) -> None:
         raise InputError(f"{file} exists. Name a new file, so that nothing is lost.")
 
 
+def check_empty(folder: Path) -> None:
+    """Refuse to write into anything but a new or empty folder."""
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not empty. Name a new folder, so that nothing is lost.")
+
+
 @contextmanager
 def staged_file(file: Path) -> Iterator[Path]:
     """A path to write to, which becomes the new `file` only if the block succeeds."""

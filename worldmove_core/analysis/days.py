@@ -1,6 +1,7 @@
 """Generated and real days in one form, so that they can be compared."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -41,15 +42,15 @@ def real_days(traces: Traces, boundary: Boundary, cells: pd.DataFrame) -> Days:
     """The days of people who live within a boundary, and which keep to its cells."""
     days = observe(traces, boundary.frame)
     weekday = np.where(days.weekday < 0, -1, np.array(week_of(boundary.country_code))[days.weekday])
-    days = Days(days.person, weekday, days.weight, days.home, days.xy, days.activity)
-    covered = np.floor(cells[["x_km", "y_km"]].to_numpy()) @ [1, 1e6]
-    keeps = (np.isin(np.floor(days.xy.real) + 1e6 * np.floor(days.xy.imag), covered) | np.isnan(days.xy)).all(axis=1)
-    resident = shapely.contains_xy(boundary.shape_km, days.home.real, days.home.imag)
+    days = replace(days, weekday=weekday)
+    centres = cells[["x_km", "y_km"]].to_numpy()
     if "h3" in cells:
-        near = shapely.union_all(
-            [boundary.shape_km, shapely.multipoints(cells[["x_km", "y_km"]].to_numpy()).convex_hull]
-        )
-        keeps = (shapely.contains_xy(near, days.xy.real, days.xy.imag) | np.isnan(days.xy)).all(axis=1)
+        near = shapely.union_all([boundary.shape_km, shapely.multipoints(centres).convex_hull])
+        covered = shapely.contains_xy(near, days.xy.real, days.xy.imag)
+    else:
+        covered = np.isin(np.floor(days.xy.real) + 1e6 * np.floor(days.xy.imag), np.floor(centres) @ [1, 1e6])
+    keeps = (covered | np.isnan(days.xy)).all(axis=1)
+    resident = shapely.contains_xy(boundary.shape_km, days.home.real, days.home.imag)
     notes = {
         "Days dropped: the person lives outside the area": ~resident,
         "Days dropped: they leave the area": resident & ~keeps,

@@ -11,7 +11,7 @@ import pandas as pd
 
 from worldmove_core.errors import InputError
 from worldmove_core.run.folder import Run
-from worldmove_core.storage import staged
+from worldmove_core.storage import check_empty, staged
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,7 @@ class Findings:
 
     def save(self, out: Path) -> None:
         """Write the files into a new or empty folder."""
-        if out.exists() and (out.is_file() or any(out.iterdir())):
-            raise InputError(f"{out} is not empty. Name a new folder, so that nothing is lost.")
+        check_empty(out)
         with staged(out) as staging:
             for name, content in self.files().items():
                 (staging / name).write_bytes(content)

@@ -1,6 +1,5 @@
 """Every format in which a run can be exported."""
 
-import os
 import tempfile
 import zipfile
 from collections.abc import Callable
@@ -17,7 +16,7 @@ from worldmove_core.exports.tables import TABLES
 from worldmove_core.places.search import fold
 from worldmove_core.profile.inputs import File
 from worldmove_core.run.folder import MANIFEST, Run
-from worldmove_core.storage import staged, staged_file
+from worldmove_core.storage import check_empty, staged, staged_file
 
 Writer = Callable[[Run, Regions, Path], None]
 KINDS = ("csv", "parquet", "gpkg")
@@ -139,9 +138,8 @@ def export(run: Run | File, name: str, out: File, zones: File | None = None) -> 
             for file in sorted(filter(Path.is_file, Path(folder).rglob("*"))):
                 method = zipfile.ZIP_STORED if file.suffix in _PACKED else zipfile.ZIP_DEFLATED
                 archive.write(file, file.relative_to(folder), method, compresslevel=1)
-    elif out.exists() and (out.is_file() or os.listdir(out)):
-        raise InputError(f"{out} is not empty. Name a new folder or .zip file, so that nothing is lost.")
     else:
+        check_empty(out)
         with staged(out) as staging:
             bundle(staging)
     return out
