@@ -64,7 +64,7 @@ def sampler(scratch: Path) -> None:
     area, ditras = profile.profile(), peers.models.Ditras(peers.diaries_without("santiago"))
 
     def ours() -> None:
-        days = Sampler(model, area, model.level_in("CL")[1], np.random.default_rng(0))
+        days = Sampler(model, area, model.level_in(area)[1], np.random.default_rng(0))
         list(simulate(area, days, draw(area.cells, area.od, days.role_shares, PEOPLE, days.rng), 7))
 
     rivals = {"DensityEPR": peers.models.DensityEPR(), "Ditras": ditras}

@@ -31,7 +31,8 @@ def main(extract: Path, out: Path, city: str, people: int) -> None:
     network, results = out / "streets.net.xml", out / "tripinfo.xml"
     tidy = ["--geometry.remove", "--junctions.join", "--keep-edges.components", "1", "--no-internal-links"]
     run("netconvert", "--osm-files", out / "streets.osm", "-o", network, *tidy)
-    options = ["--mapmatch.distance", "1000", "--ignore-route-errors", "--device.emissions.probability", "1"]
+    # A trip from beyond the extract enters at its nearest street.
+    options = ["--mapmatch.distance", "50000", "--ignore-route-errors", "--device.emissions.probability", "1"]
     run("sumo", "-n", network, "-r", trips, "--tripinfo-output", results, "--no-step-log", *options)
 
     driven = ElementTree.parse(results).findall("tripinfo")

@@ -57,7 +57,7 @@ with st.container(horizontal=True):
 matches = search(query, limit=6) if query.strip() else []
 with st.container(horizontal=True, gap="xsmall", key="matches"):
     for city in matches:
-        label = f"**{plain(city.label)}** :gray[{rough(city.population)}]"
+        label = f"**{plain(city.label)}** :gray[{plain(', '.join([rough(city.population), *city.notes]))}]"
         st.page_link(PAGES / "city.py", label=label, icon=":material/location_on:", query_params={"city": str(city.id)})
     if query.strip() and not matches:
         st.page_link(PAGES / "draw.py", label="No city matches. Draw its area instead.", icon=":material/edit:")

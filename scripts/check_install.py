@@ -19,7 +19,7 @@ from pathlib import Path
 import requests
 
 ROOT = Path(__file__).parents[1].resolve()
-MAX_ASSET_MEGABYTES = 40
+MAX_WHEEL_MEGABYTES = 80
 
 
 def install(folder: Path) -> Path:
@@ -30,7 +30,9 @@ def install(folder: Path) -> Path:
         subprocess.run([*pip, "-c", ROOT / "requirements.txt", f"git+{ROOT.as_uri()}"], check=True)
         return programs
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=ROOT, check=True)
-    subprocess.run([*pip, "--no-deps", next(folder.glob("*.whl"))], check=True)
+    wheel = next(folder.glob("*.whl"))
+    assert wheel.stat().st_size < MAX_WHEEL_MEGABYTES * 1e6
+    subprocess.run([*pip, "--no-deps", wheel], check=True)
     Path(sysconfig.get_path("purelib", vars={"base": folder / "env"}), "borrowed.pth").write_text(
         sysconfig.get_path("purelib")
     )
@@ -38,7 +40,6 @@ def install(folder: Path) -> Path:
 
 
 def main(folder: Path) -> None:
-    assert sum(file.stat().st_size for file in (ROOT / "assets").rglob("*")) < MAX_ASSET_MEGABYTES * 1e6
     command = install(folder) / "worldmove"
     os.environ.update(WORLDMOVE_OFFLINE="1", WORLDMOVE_CACHE=str(folder / "cache"))
     subprocess.run([command, "generate", "Suva", "--out", "run"], cwd=folder, check=True)

@@ -1,6 +1,6 @@
 """Observed commuting flows, laid over the 1 km grid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import geopandas as gpd
@@ -17,33 +17,46 @@ from worldmove_core.profile.town import Town
 from worldmove_core.sources.categories import POI_COLUMNS
 from worldmove_core.sources.estimate import estimate
 
-CITIES = {"leeds": "GB", "paris": "FR", "lima": "PE", "sao_paulo": "BR"}
+# Each is a folder, and which of its zones to take.
+CITIES = {
+    "sydney": ("australia", "area == 'Greater Sydney'"),
+    "adelaide": ("australia", "area == 'Greater Adelaide'"),
+    **{name: (name, "zone == zone") for name in ("paris", "leeds", "lima", "shenzhen")},
+}
+REGIONS = {
+    "canberra": ("australia", "area == 'Australian Capital Territory'"),
+    "hobart": ("australia", "area == 'Greater Hobart'"),
+    "hunter": ("australia", "area == 'Rest of NSW' and 150.9 < lon < 152.4 and -33.2 < lat < -32.4"),
+    "illawarra": ("australia", "area == 'Rest of NSW' and 150.3 < lon < 151 and -35.1 < lat < -34.2"),
+    "northern rivers": ("australia", "area == 'Rest of NSW' and lon > 153 and lat > -29.1"),
+    "northern tasmania": ("australia", "area == 'Rest of Tas.' and 145.7 < lon < 147.4 and -41.6 < lat < -40.9"),
+}
 STEP_KM = 0.2
 
 
 @dataclass
 class Area:
-    """A county or a city: its cells, its zones and its observed flows."""
+    """A county, a city or a region: its cells, its zones and its observed flows."""
 
     name: str
-    town: Town
-    spread: sparse.csr_array  # the share of each zone's people and POIs in each cell, (zones, cells)
-    overlap: sparse.csr_array  # km2, (zones, cells)
-    population: NDArray  # (zones,)
+    town: Town  # with the bundled population
+    census: Town  # with the zones' own
+    cell_shares: sparse.csr_array  # the share of each cell's area in each zone, (zones, cells)
+    home_shares: sparse.csr_array  # the same for the census's people
     centroids: NDArray  # km, (zones, 2)
-    centres: NDArray  # of population, km, (zones, 2)
-    radii2: NDArray  # squared radius of gyration of the population, km2, (zones,)
     observed: NDArray  # shares, (zones, zones)
 
 
-def _settled(lonlat: NDArray) -> NDArray:
-    """The offline estimate at points, which says where in a large zone people live."""
+def _people(lonlat: NDArray) -> NDArray:
+    """The bundled people a km2 at points."""
     people, bounds = estimate((*lonlat.min(axis=0), *lonlat.max(axis=0)))
-    column, row = ~from_bounds(*bounds, *people.shape[::-1]) @ tuple(lonlat.T)
-    return ndimage.map_coordinates(people, np.floor([row, column]), order=0, mode="nearest") + 0.1
+    transform = from_bounds(*bounds, *people.shape[::-1])
+    column, row = ~transform @ tuple(lonlat.T)
+    km2 = (transform.a * 111.195) ** 2 * np.cos(np.radians(lonlat[:, 1]))
+    return ndimage.map_coordinates(people, np.floor([row, column]), order=0, mode="nearest") / km2
 
 
-def read_area(name: str, country: str, zones: gpd.GeoDataFrame, flows: pd.DataFrame) -> Area:
+def read_area(name: str, zones: gpd.GeoDataFrame, flows: pd.DataFrame) -> Area:
     frame = Frame(zones.lon.mean(), zones.lat.mean())
     shapes = shapely.transform(zones.geometry.values, frame.to_km)
     west, south, east, north = shapely.total_bounds(shapes)
@@ -55,29 +68,36 @@ def read_area(name: str, country: str, zones: gpd.GeoDataFrame, flows: pd.DataFr
     # Each zone also gets its centroid, in case it is smaller than a pixel.
     points = np.vstack([np.column_stack(transform @ (col + 0.5, row + 0.5)), centroids])
     zone, km2 = np.r_[image[row, col], : len(zones)], np.r_[np.full(len(row), STEP_KM**2), np.full(len(zones), 1e-3)]
-    share = km2 * _settled(frame.to_degrees(points))
-    share /= np.bincount(zone, share)[zone]
-    centres = np.column_stack([np.bincount(zone, share * axis) for axis in points.T])
-    radii2 = np.bincount(zone, share * ((points - centres[zone]) ** 2).sum(axis=1)) + 0.01
+    people = km2 * (_people(frame.to_degrees(points)) + 0.1)
 
     corners, cell = np.unique(np.floor(points) @ [1, 1j], return_inverse=True)
-    overlap, spread = (sparse.csr_array((values, (zone, cell))) for values in (km2, share))
+    overlap, spread = (sparse.csr_array((v, (zone, cell))) for v in (km2, people / np.bincount(zone, people)[zone]))
     pois = spread.T @ zones[POI_COLUMNS].to_numpy(float) if POI_COLUMNS[0] in zones else None
-    population, xy = zones.population.to_numpy(float) + 1, np.column_stack([corners.real, corners.imag]) + 0.5
-    town = Town(frame, country, xy, overlap.sum(axis=0), spread.T @ population, pois)
+    xy, homes = np.column_stack([corners.real, corners.imag]) + 0.5, spread * (zones.population.to_numpy()[:, None] + 1)
+    town = Town(frame, xy, overlap.sum(axis=0), np.bincount(cell, people), pois, np.ones(len(xy), bool))
+
     index = pd.Index(zones.zone)
-    pairs = index.get_indexer(flows.origin), index.get_indexer(flows.destination)
-    observed = sparse.coo_array((flows["count"].to_numpy(float), pairs), (len(zones),) * 2).toarray()
-    return Area(name, town, spread, overlap, population, centroids, centres, radii2, observed / observed.sum())
+    origin, destination = index.get_indexer(flows.origin), index.get_indexer(flows.destination)
+    kept = (origin >= 0) & (destination >= 0)
+    observed = sparse.coo_array(
+        (flows["count"].to_numpy(float)[kept], (origin[kept], destination[kept])), (len(zones),) * 2
+    )
+    cell_shares, home_shares = (sparse.csr_array(part / part.sum(axis=0)) for part in (overlap, homes))
+    census = replace(town, population=homes.sum(axis=0))
+    return Area(name, town, census, cell_shares, home_shares, centroids, observed.toarray() / observed.sum())
 
 
-def read_areas(folder: Path) -> tuple[list[Area], dict[str, Area]]:
-    """The US counties, and the other cities by name."""
+def _tables(folder: Path) -> tuple[gpd.GeoDataFrame, pd.DataFrame]:
+    return gpd.read_parquet(folder / "zones.parquet"), pd.read_parquet(folder / "flows.parquet")
 
-    def read(name: str) -> tuple[gpd.GeoDataFrame, pd.DataFrame]:
-        return gpd.read_parquet(folder / name / "zones.parquet"), pd.read_parquet(folder / name / "flows.parquet")
 
-    zones, flows = read("us_lodes2018")
-    by_county, parts = flows.groupby("area", observed=True), zones.groupby("area", observed=True)
-    counties = [read_area(key, "US", part, by_county.get_group(key)) for key, part in parts]
-    return counties, {name: read_area(name, country, *read(name)) for name, country in CITIES.items()}
+def read_places(data: Path, places: dict[str, tuple[str, str]]) -> list[Area]:
+    """Some of `CITIES` and `REGIONS`."""
+    tables = {folder: _tables(data / folder) for folder, _ in places.values()}
+    return [read_area(name, tables[f][0].query(query), tables[f][1]) for name, (f, query) in places.items()]
+
+
+def read_counties(data: Path) -> list[Area]:
+    zones, flows = _tables(data / "us_lodes2018")
+    by_county = flows.groupby("area", observed=True)
+    return [read_area(key, part, by_county.get_group(key)) for key, part in zones.groupby("area", observed=True)]

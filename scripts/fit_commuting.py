@@ -1,9 +1,9 @@
-"""Fit assets/models/commuting.safetensors on observed flows, and score it on places left out of the fit.
+"""Fit assets/models/commuting.safetensors on observed flows: first where the jobs are, then the gravity parameters.
 
-python scripts/fit_commuting.py DATA/commuting [--no-scores]
+python scripts/fit_commuting.py DATA/commuting
 
-Features are computed on the 1 km grid and summed to each source's zones. São Paulo's flows are never fitted, since
-its survey is used to score the trajectory model zero-shot.
+The flows of São Paulo and of Melbourne with the towns around it are never fitted, since those cities' surveys score the
+trajectory model zero-shot. benchmarks/commuting.py scores the fit.
 """
 
 import sys
@@ -13,113 +13,159 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
-from commuting_areas import Area, read_areas
+from build_gazetteer import geonames
+from commuting_areas import CITIES, REGIONS, Area, read_counties, read_places
 from fitting import descend
 from numpy.typing import NDArray
 from safetensors.numpy import save_file
 from scipy import sparse
 
 from worldmove_core import perceptron
-from worldmove_core.profile import commuting
-from worldmove_core.profile.town import POI_FEATURES, Town
+from worldmove_core.places import catalogue
+from worldmove_core.profile import commuting, features, jobs
+from worldmove_core.profile.town import Town
+from worldmove_core.sources import centres
 
-FITTED_CITIES = ("leeds", "paris", "lima")
-# These censuses file people who work at home, or have no fixed place, under their own zone. Such people make no
-# commute, so the fit sets a share of them aside; it would otherwise learn far too steep a decay.
-WITH_HOME_WORKERS = ("paris", "lima")
-STEPS = 800
-WIDTHS = [64, 32, 3]
-
-
-def tensor(values: NDArray) -> torch.Tensor:
-    return torch.tensor(values, dtype=torch.float32)
-
-
-class Target:
-    """An area's flows by zone, in a form that has gradients and is quick."""
-
-    def __init__(self, area: Area) -> None:
-        self.area, pairs = area, area.overlap.tocoo()
-        self.zone, self.cell = torch.tensor(pairs.row).long(), torch.tensor(pairs.col).long()
-        self.of_cell = tensor(pairs.data / area.overlap.sum(axis=0)[pairs.col])
-        self.of_zone = tensor(area.spread[pairs.row, pairs.col])
-        self.features, self.base = tensor(area.town.features()), tensor(commuting.base_jobs(area.town))
-        self.km2 = torch.cdist(tensor(area.centres), tensor(area.centres)) ** 2
-        self.workers, self.roots = tensor(area.population / area.population.sum()), tensor(area.observed).sqrt()
-
-    def loss(self, weights: dict[str, torch.Tensor], pois: bool) -> torch.Tensor:
-        """The squared Hellinger distance, which is close to one minus CPC, and smooth."""
-        features = (
-            self.features if pois else torch.nn.functional.pad(self.features[:, :-POI_FEATURES], (0, POI_FEATURES))
-        )
-        jobs, decay = commuting.tendencies(weights, features, self.base, torch)
-        jobs = torch.zeros(len(self.km2)).index_add(0, self.zone, jobs[self.cell] * self.of_cell)
-        decay = torch.zeros(len(self.km2), 2).index_add(0, self.zone, decay[self.cell] * self.of_zone[:, None])
-        radii2 = tensor(self.area.radii2)
-        kernel = commuting.deterrence(decay, self.km2, radii2[:, None] + radii2, torch)
-        push, pull = commuting.balance(kernel, self.workers, jobs)
-        flows = push[:, None] * kernel * pull
-        if self.area.name in WITH_HOME_WORKERS:
-            at_home = weights[self.area.name].sigmoid()
-            flows = (1 - at_home) * flows + at_home * self.workers.diag()
-        return 1 - (self.roots * (flows + 1e-20).sqrt()).sum()
-
-    def sample(self, rng: np.random.Generator) -> torch.Tensor:
-        people = self.area.town.population
-        return self.features[rng.choice(len(people), 300, p=people / people.sum())]
+Weights = dict[str, torch.Tensor]
+WIDTHS = [32, 16, 1]
+JOB_STEPS, GRAVITY_STEPS = 600, 300
+CITY_WEIGHT = 3  # against a US county, of which there are many that are much alike
+CORE_WEIGHT = 0.07  # of the squared error in the log of the jobs in the densest zones
+LENGTH_WEIGHT = 0.3  # of the squared error in the log of the mean commute
+MOST_BLOCKS = 1000
 
 
-def fit(counties: list[Target], cities: list[Target], rng: np.random.Generator) -> dict[str, NDArray]:
-    def loss(weights: dict[str, torch.Tensor]) -> torch.Tensor:
-        total = 0.5 * cities[rng.integers(len(cities))].loss(weights, False)
-        return total + sum(counties[i].loss(weights, k > 0) for k, i in enumerate(rng.choice(len(counties), 3)))
-
-    sample = torch.cat([target.sample(rng) for target in counties + cities * 20]).numpy()
-    start = perceptron.initial("commuting", sample, WIDTHS, rng)
-    weights = descend(start | {name: np.float32([-1.5]) for name in WITH_HOME_WORKERS}, loss, STEPS, decay=0.5)
-    return {name: weights[name] for name in start}
+def tensor(values: NDArray | sparse.sparray) -> torch.Tensor:
+    if sparse.issparse(values):
+        pairs = values.tocoo()
+        matrix = torch.sparse_coo_tensor(np.array(pairs.coords), pairs.data, pairs.shape, check_invariants=True)
+        return matrix.float().coalesce()
+    return torch.tensor(values, dtype=torch.int64 if values.dtype.kind == "i" else torch.float32)
 
 
-def score(area: Area, weights: dict[str, NDArray]) -> dict[str, float]:
-    """CPC by zone of the product's own cell-to-cell flows, and of plain gravity (population / distance)."""
-
-    def cpc(flows: NDArray) -> float:
-        return float(np.minimum(flows / flows.sum(), area.observed).sum())
-
-    def modelled(town: Town) -> float:
-        od = commuting.flows(town, weights)
-        cells = sparse.csr_array((od.commuters.to_numpy(float), (od.origin, od.destination)), (len(town.xy),) * 2)
-        homes = area.spread * area.population[:, None]
-        return cpc(((homes / homes.sum(axis=0)) @ cells @ (area.overlap / area.overlap.sum(axis=0)).T).toarray())
-
-    km = np.linalg.norm(area.centroids[:, None] - area.centroids, axis=-1) + np.diag(
-        np.sqrt(area.overlap.sum(axis=1)) / 2
-    )
-    gravity = area.population / np.maximum(km, 0.1)
-    return {
-        "gravity": cpc(gravity * (area.population / gravity.sum(axis=1))[:, None]),
-        "without POIs": modelled(replace(area.town, pois=None)),
-        "with POIs": np.nan if area.town.pois is None else modelled(area.town),
-    }
+def hellinger(shares: torch.Tensor, observed: torch.Tensor) -> torch.Tensor:
+    """The squared Hellinger distance, which is close to one minus CPC, and smooth."""
+    return 1 - (observed.sqrt() * (shares / shares.sum() + 1e-14).sqrt()).sum()
 
 
-def main(folder: Path, scores: bool) -> None:
+def without_table() -> pd.DataFrame:
+    """The centres that there would be with no labelled table: one for each city, at the gazetteer's point."""
+    cities = catalogue.table().to_pandas().query("part_of == ''")
+    return centres.inferred(cities.drop(columns=["lon", "lat"]).join(geonames()[["lon", "lat"]], on="id"))
+
+
+class JobTarget:
+    """An area's jobs by zone, and a town from which to model them."""
+
+    def __init__(self, area: Area, town: Town) -> None:
+        guess, blind = features.of_cells(town)
+        self.guess, self.blind = tensor(guess), tensor(blind)
+        self.informed = tensor(features.with_pois(blind, town)) if town.mapped.any() else self.blind
+        self.market = jobs.Market(*map(tensor, jobs.market_of(town)))
+        self.to_zones, self.observed = tensor(area.cell_shares), tensor(area.observed.sum(axis=0))
+        # The share of each zone that belongs to the densest fifth of the jobs.
+        arrivals = area.observed.sum(axis=0)
+        order = np.argsort(-arrivals / (area.cell_shares @ town.area))
+        densest = np.zeros(len(order))
+        densest[order] = np.diff(np.cumsum(arrivals[order]).clip(max=0.2), prepend=0) / (arrivals[order] + 1e-12)
+        # A county is seldom a whole city, so its densest zones need not be a core.
+        self.densest, self.core_weight = tensor(densest), CORE_WEIGHT * (area.town.pois is None)
+        self.sample = self.informed[np.random.default_rng(0).choice(len(guess), 200, p=guess / guess.sum())]
+
+    def loss(self, weights: Weights, pois: bool = False) -> torch.Tensor:
+        pull = jobs.attraction(weights, self.guess, self.informed if pois else self.blind, torch)
+        placed = self.to_zones @ sum(jobs.allocate(self.market, pull))
+        # Overlap alone rewards hedging, and a city's core would come out too flat.
+        sharper = placed @ self.densest / placed.sum() / 0.2
+        return hellinger(placed, self.observed) + self.core_weight * sharper.log() ** 2
+
+
+def _blocks(xy: NDArray, mass: NDArray) -> NDArray:
+    """Each cell's block: squares of up to 8 km, the smaller where more people live and work."""
+    most = mass.sum() / MOST_BLOCKS
+    while True:
+        key = xy @ [1, 1j]
+        for side in (2, 4, 8):
+            corner = np.floor(xy / side) @ [side, side * 1j] + side / 100
+            square = np.unique(corner, return_inverse=True)[1]
+            key = np.where(np.bincount(square, mass)[square] < most, corner, key)
+        if (block := np.unique(key, return_inverse=True)[1]).max() < MOST_BLOCKS:
+            return block
+        most *= 1.3
+
+
+class FlowTarget:
+    """An area's flows by zone, and its cells in blocks that are few enough for dense matrices."""
+
+    def __init__(self, area: Area, weights: dict[str, NDArray]) -> None:
+        town, homes = (area.town, area.cell_shares) if area.town.pois is None else (area.census, area.home_shares)
+        placed = jobs.modelled(town, weights)
+        masses, cells = (town.workers + 1e-6, placed.total + 1e-6), np.arange(len(town.xy))
+        block = _blocks(town.xy, sum(masses))
+        # Each block's mean, by workers and by jobs, as matrices (blocks, cells).
+        leaving, arriving = (sparse.csr_array((m / np.bincount(block, m)[block], (block, cells))) for m in masses)
+        spreads = [
+            mean @ (town.xy**2).sum(axis=1) - ((mean @ town.xy) ** 2).sum(axis=1) for mean in (leaving, arriving)
+        ]
+        between = torch.cdist(tensor(leaving @ town.xy), tensor(arriving @ town.xy))
+        self.km2 = between**2 + tensor((spreads[0][:, None] + spreads[1]).clip(min=0) / 2)
+        parcels = sparse.csr_array((np.ones(len(cells)), (cells, town.barriers.parcel)))
+        self.detour_km = tensor(leaving @ parcels @ town.barriers.detour_km @ (arriving @ parcels).T)
+        origins, destinations = commuting.traits(town, placed)
+        self.traits = tensor(leaving @ origins), tensor(arriving @ destinations)
+        self.workers, self.jobs = (tensor(np.bincount(block, mass) / mass.sum()) for mass in masses)
+        self.homes, self.workplaces = tensor(homes @ leaving.T), tensor(area.cell_shares @ arriving.T)
+        self.observed, self.km = tensor(area.observed), torch.cdist(*[tensor(area.centroids)] * 2)
+
+    def loss(self, weights: Weights) -> torch.Tensor:
+        leaving, arriving = commuting.decays(weights, *self.traits, torch)
+        kernel = commuting.deterrence(leaving[:, :, None] * arriving[:, None], self.km2, self.detour_km, torch)
+        push, pull = commuting.balance(kernel, self.workers, self.jobs)
+        flows = self.homes @ (self.workplaces @ (push[:, None] * kernel * pull).T).T
+        longer = (flows * self.km).sum() / flows.sum() / (self.observed * self.km).sum()
+        return hellinger(flows, self.observed) + LENGTH_WEIGHT * longer.log() ** 2
+
+
+def _fit_jobs(cities: list[Area], regions: list[Area], counties: list[Area], rng: np.random.Generator) -> dict:
+    bare = without_table()
+    # The network serves with the table and without, and with the bundled population or a census.
+    large = [[JobTarget(a, town) for town in (a.town, a.town, replace(a.town, known_centres=bare))] for a in cities]
+    small = [[JobTarget(area, area.town)] for area in regions]
+    us = [[JobTarget(a, town) for town in (a.census, a.town, replace(a.town, known_centres=bare))] for a in counties]
+
+    def pick(targets: list[list[JobTarget]], version: int | None = None) -> JobTarget:
+        versions = targets[rng.integers(len(targets))]
+        return versions[rng.integers(len(versions)) if version is None else version]
+
+    def loss(weights: Weights) -> torch.Tensor:
+        total = CITY_WEIGHT * (pick(large).loss(weights) + pick(large).loss(weights)) + 0.5 * pick(small).loss(weights)
+        return total + pick(us).loss(weights) + sum(pick(us, version).loss(weights, True) for version in (0, 0, None))
+
+    sample = torch.cat([versions[0].sample for versions in us + large * 20]).numpy()
+    return descend(perceptron.initial("jobs", sample, WIDTHS, rng), loss, JOB_STEPS, rate=6e-3, decay=2)
+
+
+def fit(cities: list[Area], regions: list[Area], counties: list[Area]) -> dict[str, NDArray]:
+    """The weights of the jobs' network and of the gravity parameters."""
     torch.set_num_threads(1)
-    us, others = read_areas(folder)
-    counties, cities = [Target(area) for area in us], {name: Target(others[name]) for name in FITTED_CITIES}
     rng = np.random.default_rng(0)
-    weights = fit(counties, list(cities.values()), rng)
-    save_file(weights, commuting.PATH)
-    if scores:
-        print("sao_paulo", score(others["sao_paulo"], weights), flush=True)
-        held_out = []
-        for name, fold in zip(FITTED_CITIES, np.array_split(rng.permutation(len(counties)), 3), strict=True):
-            kept = [county for i, county in enumerate(counties) if i not in fold]
-            weights = fit(kept, [city for other, city in cities.items() if other != name], rng)
-            held_out += [score(us[i], weights) for i in fold]
-            print(name, score(others[name], weights), flush=True)
-        print(f"Mean of {len(held_out)} US counties, each held out:", pd.DataFrame(held_out).mean().round(3).to_dict())
+    placing = _fit_jobs(cities, regions, counties, rng)
+    groups = [[FlowTarget(area, placing) for area in areas] for areas in (cities, regions, counties)]
+    steps = iter(range(GRAVITY_STEPS))
+
+    def loss(weights: Weights) -> torch.Tensor:
+        step = next(steps)
+        city, region, county = (targets[step % len(targets)].loss(weights) for targets in groups)
+        return (
+            city
+            + 0.5 * (region + county)
+            + 1e-3 * (weights["origin"][1:].square().sum() + weights["destination"].square().sum())
+        )
+
+    start = {"origin": np.zeros((3, 3), np.float32), "destination": np.zeros((2, 3), np.float32)}
+    return placing | descend(start, loss, GRAVITY_STEPS, rate=0.05, decay=0)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), "--no-scores" not in sys.argv)
+    data = Path(sys.argv[1])
+    save_file(fit(read_places(data, CITIES), read_places(data, REGIONS), read_counties(data)), commuting.PATH)

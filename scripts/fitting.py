@@ -1,4 +1,4 @@
-"""Gradient descent for the networks of `worldmove_core.perceptron`."""
+"""Gradient descent for the commuting model's weights."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,11 @@ from numpy.typing import NDArray
 
 
 def descend(
-    start: dict[str, NDArray], loss: Callable[[dict[str, torch.Tensor]], torch.Tensor], steps: int, decay: float
+    start: dict[str, NDArray],
+    loss: Callable[[dict[str, torch.Tensor]], torch.Tensor],
+    steps: int,
+    rate: float,
+    decay: float,
 ) -> dict[str, NDArray]:
     """Weights that lower `loss`, which draws its own batch at each call."""
     weights = {
@@ -18,7 +22,7 @@ def descend(
         {"params": [w for w in weights.values() if w.ndim < 2 and w.requires_grad], "weight_decay": 0.0},
     ]
     optimiser = torch.optim.AdamW(groups)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=steps, pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps, pct_start=0.1)
     for _ in range(steps):
         optimiser.zero_grad()
         loss(weights).backward()

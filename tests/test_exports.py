@@ -69,7 +69,7 @@ def test_worldmove_layouts_and_back(town, exported, tmp_path):
     assert len(json.loads((paper / "trajectories.json").read_text())["399"]) == 336
     assert np.load(paper / "od.npy").sum() == town.od.commuters.sum()
     back = wm.open_published(wm.export(town, "worldmove", tmp_path / "city.zip"))
-    assert (back.info["people"], back.info["population"]) == (2800, town.info["population"])
+    assert (back.info["people"], back.info["population"]) == (2800, round(town.cells.population.sum()))
 
 
 def test_a_city_from_worldmoves_site_opens(data, tmp_path):

@@ -49,7 +49,8 @@ def test_the_same_seed_gives_the_same_run(town, monkeypatch, tmp_path):
 def test_homes_follow_density_and_people_default_to_a_share():
     run = wm.generate("Reykjavik", days=1)
     assert len(run.people) == pytest.approx(run.info["population"] / 100, abs=1)
-    assert np.abs(np.bincount(run.people.home, minlength=len(run.cells)) - run.cells.population / 100).max() < 1.1
+    homes, cells = np.bincount(run.people.home, minlength=len(run.cells)), run.cells[run.cells.inside]
+    assert np.abs(homes[cells.cell] - cells.population * run.info["sampling_fraction"]).max() < 1.1
 
 
 def test_the_level_can_be_set():

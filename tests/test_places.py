@@ -1,6 +1,5 @@
 import json
 import zipfile
-from zoneinfo import ZoneInfo
 
 import geopandas as gpd
 import numpy as np
@@ -15,40 +14,6 @@ from worldmove_core.places.boundary import Boundary, resolve
 from worldmove_core.places.grid import cover
 
 BOX = shapely.box(36.78, -1.32, 36.86, -1.25)
-
-
-def test_the_catalogue_covers_the_world():
-    cities = wm.search()
-    assert len(cities) >= 10_000
-    assert len({city.country_code for city in cities}) >= 200
-    assert all(city.population > 0 and city.area_km2 > 0 for city in cities)
-    assert all(map(ZoneInfo, {city.time_zone for city in cities}))
-
-
-@pytest.mark.parametrize(
-    ("query", "name", "country"),
-    [
-        ("NAIROBI", "Nairobi", "KE"),
-        ("Niarobi", "Nairobi", "KE"),
-        ("Bombay", "Mumbai", "IN"),
-        ("北京", "Beijing", "CN"),
-        ("München", "Munich", "DE"),
-        ("sao paulo", "São Paulo", "BR"),
-        ("Córdoba, Argentina", "Córdoba", "AR"),
-        ("cordoba spain", "Córdoba", "ES"),
-        ("London", "London", "GB"),
-        ("Portland, Maine", "Portland", "US"),
-        ("Adamstown", "Adamstown", "PN"),
-    ],
-)
-def test_search(query, name, country):
-    best = wm.search(query)[0]
-    assert (best.name, best.country_code) == (name, country)
-
-
-def test_merged_cities_are_split():
-    shapes = [resolve(name).shape for name in ("Shenzhen", "Guangzhou", "Hong Kong")]
-    assert shapely.union_all(shapes).area > 0.98 * sum(shape.area for shape in shapes)
 
 
 @given(st.sampled_from([0, 100, 179.97]), st.floats(-75, 75), st.sampled_from(["square", "h3"]))
@@ -66,6 +31,10 @@ def test_a_boundary_of_many_zones_with_slivers_between_them(data):
         assert shapely.area(cover(boundary.shape_km, boundary.frame, kind).shapes).sum() == pytest.approx(
             boundary.shape_km.area
         )
+
+
+def test_an_area_is_named_as_people_know_its_city():
+    assert resolve((47.8, 29.0, 48.2, 29.4)).name == "Area near Kuwait City"
 
 
 def test_crossed_and_wrapped_shapes_are_mended():

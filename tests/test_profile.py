@@ -7,10 +7,12 @@ from hypothesis import strategies as st
 
 import worldmove_core as wm
 from worldmove_core.places.boundary import Boundary
+from worldmove_core.places.countries import countries
 from worldmove_core.places.grid import cover
 from worldmove_core.profile.cells import features
-from worldmove_core.profile.commuting import COMMUTER_SHARE
-from worldmove_core.sources.raster import read_population
+from worldmove_core.sources.estimate import estimate
+from worldmove_core.sources.overlap import sum_over
+from worldmove_core.sources.raster import read_counts
 
 BOX = (36.78, -1.32, 36.86, -1.25)
 
@@ -20,7 +22,7 @@ def test_a_profile_has_the_papers_features_and_conserves_commuters():
     assert features(profile.cells).shape == (len(profile.cells), 38)
     assert 3.5e6 < profile.info["population"] < 8e6
     outflow = np.bincount(profile.od.origin, profile.od.commuters, len(profile.cells))
-    assert np.abs(outflow - COMMUTER_SHARE * profile.cells.population).max() <= 1.01
+    assert np.abs(outflow - countries()["KE"].employed * profile.cells.population).max() <= 1.01
     assert (profile.inputs["population"].status, profile.inputs["pois"].status) == ("estimated", "absent")
 
 
@@ -28,7 +30,25 @@ def test_a_megacity_has_sparse_flows_and_a_centre():
     tokyo = wm.make_profile("Tokyo")
     assert len(tokyo.od) < 0.05 * len(tokyo.cells) ** 2
     middle = tokyo.cells[np.hypot(tokyo.cells.lon - 139.72, tokyo.cells.lat - 35.68) < 0.07]
-    assert middle.jobs.sum() > 1.8 * COMMUTER_SHARE * middle.population.sum()
+    assert middle.jobs.sum() > 1.8 * countries()["JP"].employed * middle.population.sum()
+
+
+@given(st.sampled_from([(36.8, -1.3), (18.95, 69.65), (-74, 40.7), (179.95, -16.8)]), st.sampled_from(["square", "h3"]))
+def test_cells_hold_the_bundled_rasters_people(corner, kind):
+    west, south = corner
+    boundary = Boundary.of_box(west, south, west + 0.15, south + 0.1)
+    expected = sum_over(*estimate(boundary.shape.bounds), np.array([boundary.shape]))[0]
+    assert wm.make_profile(boundary, grid=kind).info["population"] == pytest.approx(expected, rel=0.005)
+
+
+@pytest.mark.parametrize(("town", "least", "most"), [("Tartu", 70_000, 130_000), ("Béchar", 120_000, 250_000)])
+def test_a_town_that_kontur_leaves_empty_has_its_people(town, least, most):
+    assert least < wm.make_profile(town).info["population"] < most
+
+
+def test_an_estimate_far_from_a_citys_known_size_says_so():
+    assert "about 2,400,000 people by a model-labelled figure" in wm.make_profile("Abu Dhabi").inputs["population"].note
+    assert not wm.make_profile("Nairobi").inputs["population"].note
 
 
 def test_nobody_lives_in_the_sea():
@@ -49,9 +69,7 @@ def test_a_raster_keeps_its_total(tmp_path_factory, seed, kind, corner):
     with rasterio.open(path, "w", "GTiff", 13, 9, 1, "EPSG:4326", transform, "float64") as file:
         file.write(values, 1)
     area = Boundary.of_box(west, south, west + 0.13, south + 0.09)
-    assert read_population(path, cover(area.shape_km, area.frame, kind))[0].sum() == pytest.approx(
-        values.sum(), rel=1e-3
-    )
+    assert read_counts(path, cover(area.shape_km, area.frame, kind))[0].sum() == pytest.approx(values.sum(), rel=1e-3)
 
 
 @pytest.mark.parametrize("pattern", ["sgp*", "lux*", "gmb*", "sen*", "ken*", "*R12_C8.tif", "*R7_C18.tif", "ghsl_sao*"])

@@ -25,35 +25,42 @@ def profile(**options):
     return wm.make_profile(BOX, surroundings=False, **options)
 
 
-def test_measured_inputs_are_the_default_and_are_cached(services, tif):
+def test_a_default_run_asks_no_service_and_is_the_same_offline(services, monkeypatch):
+    online = profile()
+    monkeypatch.setenv("WORLDMOVE_OFFLINE", "1")
+    assert profile(population="estimate").info == online.info
+    assert (online.inputs["population"].status, online.inputs["pois"].status) == ("estimated", "absent")
+    assert not services.requests
+
+
+def test_measured_inputs_come_on_request_and_are_cached(services, tif):
     services.replies.update({KENYA: [tif], "overpass": [CAFE]})
-    first = profile()
+    first = profile(population="worldpop", pois="osm")
     assert (first.inputs["population"].status, first.inputs["pois"].status) == ("measured", "measured")
     assert (first.info["population"], first.cells.poi_cafe.sum()) == (56_000, 1)
-    assert profile().folder == first.folder
+    assert profile(population="worldpop", pois="osm").folder == first.folder
     assert len(services.requests) == 2
     assert all(agent.startswith("WorldMove/") for _, agent, _ in services.requests)
     assert any("[bbox:-1.3300,36.7700,-1.2400,36.8700]" in body for *_, body in services.requests)
 
 
 @pytest.mark.parametrize("fault", [404, 406, 429, 504, "stall", "cut", "short", b"<html>"])
-def test_a_failure_falls_back_says_so_and_is_not_remembered(services, tif, fault):
+def test_a_failure_is_an_error_and_is_not_remembered(services, tif, fault):
     replies = {KENYA: tif, "overpass": CAFE}
     for path, body in replies.items():
         services.replies[path] = [{"cut": ("cut", body), "short": body[: len(body) // 2]}.get(fault, fault)]
-    inputs = profile().inputs
-    assert (inputs["population"].status, inputs["pois"].status) == ("estimated", "absent")
-    assert "WorldPop" in inputs["population"].note
+    with pytest.raises(wm.InputError, match="Overpass"):
+        profile(pois="osm")
     assert sum(path.endswith("overpass") for path, *_ in services.requests) == (1 if fault in (404, 406) else 3)
     with pytest.raises(wm.InputError, match="WorldPop"):
         profile(population="worldpop", pois="none")
     services.replies.update({path: [body] for path, body in replies.items()})
-    assert profile().info["population"] == 56_000
+    assert profile(population="worldpop", pois="osm").info["population"] == 56_000
 
 
 def test_a_busy_server_is_tried_again(services, tif):
     services.replies[KENYA] = [429, ("cut", tif), tif]
-    assert profile(pois="none").info["population"] == 56_000
+    assert profile(population="worldpop").info["population"] == 56_000
 
 
 def test_no_network(services, monkeypatch):
@@ -61,12 +68,12 @@ def test_no_network(services, monkeypatch):
         closed.bind(("127.0.0.1", 0))
         for name in ("WORLDPOP", "OVERPASS"):
             monkeypatch.setenv(f"WORLDMOVE_{name}_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
-        assert "could not be reached" in profile().inputs["population"].note
+        with pytest.raises(wm.InputError, match="could not be reached"):
+            profile(population="worldpop")
 
 
 def test_offline_sends_nothing(services, monkeypatch):
     monkeypatch.setenv("WORLDMOVE_OFFLINE", "1")
-    assert profile().inputs["population"].status == "estimated"
     with pytest.raises(wm.InputError, match="offline"):
         profile(pois="osm")
     assert not services.requests
@@ -74,9 +81,9 @@ def test_offline_sends_nothing(services, monkeypatch):
 
 def test_a_damaged_download_is_fetched_again(services, tif, tmp_path):
     services.replies[KENYA] = [tif]
-    profile(pois="none")
+    profile(population="worldpop")
     next(tmp_path.glob("cache/downloads/*/*.tif")).write_bytes(tif[:-9] + bytes(9))
-    assert profile(pois="none").info["population"] == 56_000
+    assert profile(population="worldpop").info["population"] == 56_000
     assert len(services.requests) == 2
 
 
@@ -94,7 +101,7 @@ def test_worldpop_across_a_border(services, data):
     services.replies.update({KENYA.replace("ken", code): [file.read_bytes()] for code, file in files.items()})
     box, options = (-16.6, 13.45, -16.2, 13.8), {"pois": "none", "surroundings": False}
     parts = [wm.make_profile(box, population=file, **options).info["population"] for file in files.values()]
-    both = wm.make_profile(box, **options)
+    both = wm.make_profile(box, population="worldpop", **options)
     assert worldpop.countries_in(both.boundary.shape) == ["GMB", "SEN"]
     assert both.info["population"] == pytest.approx(sum(parts), abs=2)
 
@@ -104,20 +111,21 @@ def test_ghs(services, data):
     with zipfile.ZipFile(tile := io.BytesIO(), "w") as archive:
         archive.write(data / "population" / "originals" / "ghsl_sao_paulo.tif", "tile.tif")
     services.replies["_R12_C14.zip"] = [tile.getvalue()[:-50], tile.getvalue()]
-    assert 19e6 < wm.make_profile("Sao Paulo", population="ghs", pois="none").info["population"] < 21.7e6
+    assert 19e6 < wm.make_profile("Sao Paulo", population="ghs").info["population"] < 21.7e6
 
 
 def test_overpass_with_a_remark_is_split_and_never_used(services, data):
     remark = (data / "samples" / "overpass_remark_runtime_error.json").read_bytes()
     services.replies["overpass"] = [json.dumps(json.loads(remark) | json.loads(CAFE)).encode()]
-    assert "did not finish" in profile(population="estimate").inputs["pois"].note
+    with pytest.raises(wm.InputError, match="did not finish"):
+        profile(pois="osm")
     services.replies["overpass"] = [remark, CAFE]
-    assert profile(population="estimate").cells.poi_cafe.sum() == 1  # each quarter names the same café
+    assert profile(pois="osm").cells.poi_cafe.sum() == 1  # each quarter names the same café
 
 
 def test_a_real_overpass_reply(services, data):
     services.replies["overpass"] = [(data / "samples" / "overpass_dakar_osmnx_cache.json").read_bytes()]
-    assert wm.make_profile("Dakar", population="estimate").cells.filter(like="poi_").to_numpy().sum() > 1000
+    assert wm.make_profile("Dakar", pois="osm").cells.filter(like="poi_").to_numpy().sum() > 1000
 
 
 @pytest.mark.parametrize(

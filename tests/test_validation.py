@@ -39,9 +39,10 @@ def test_distances_by_hand():
     assert metrics.rmse(np.array([4, 0]), np.array([1, 1])) == pytest.approx(5**0.5)
 
 
-def test_measures_agree_with_fastmob(town):
+def test_measures_agree_with_fastmob():
     import fastmob
 
+    town = wm.generate("Reykjavik", people=400, surroundings=False)
     stays = town.stays.query("day == 0")
     slots = stays.loc[stays.index.repeat(stays.end_slot - stays.start_slot)]
     times = pd.Timestamp("2025-01-06") + pd.to_timedelta(np.tile(np.arange(48) * 30, 400), "min")
@@ -98,7 +99,8 @@ def test_a_gap_is_not_time_at_home(tmp_path):
         path := tmp_path / "pings.csv", index=False
     )
     assert days_of_file(run, path)[0].whole.mean() < 0.01
-    assert wm.finetune(path).model.level_in("FJ")[1].stay_home == pytest.approx(run.info["level"]["stay_home"], abs=0.1)
+    level = wm.finetune(path).model.level_in(run.profile())[1]
+    assert level.stay_home == pytest.approx(run.info["level"]["stay_home"], abs=0.1)
 
 
 def test_real_check_ins(data):

@@ -1,4 +1,4 @@
-"""The small networks behind the population estimate and the commuting model.
+"""The small network that places jobs.
 
 One function serves torch while fitting and numpy afterwards, so that a profile never waits for torch to load.
 """

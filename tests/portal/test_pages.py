@@ -78,7 +78,7 @@ def test_draw_and_generate(page, portal, pixels, tool):
 
 def test_edit_an_outline_and_upload_a_boundary(page, portal, tmp_path):
     page.goto(f"{portal}/draw?near=Suva&outline=true")
-    expect(page.get_by_text("126 km²")).to_be_visible()
+    expect(page.get_by_text(re.compile(r"\d+ km², up to"))).to_be_visible()
     frame = page.frame_locator("iframe")
     frame.locator(".leaflet-draw-edit-edit").click()
     frame.locator(".leaflet-editing-icon").first.drag_to(frame.locator("#map_div"), target_position={"x": 150, "y": 60})
@@ -129,13 +129,16 @@ def test_a_zone_can_be_clicked_and_the_view_is_kept(page, portal, pixels):
     [
         ("view=Heatmaps&two=true&measure=Day+minus+night&grid=H3+hexagons", "less those at 03:30"),
         ("flows=Any+window&on=Weekend", "Trips (synthetic)"),
-        ("view=Profile&feature=Popularity", "Percentile by commuters"),
+        ("view=Profile&feature=Popularity", "Percentile by jobs (estimated, model-labelled centres)"),
         ("view=Charts", "Commute lengths"),
         ("view=Validate", "Daily motifs"),
         ("view=Validate&check=Embeddings", "k-means cluster"),
         ("view=Validate&check=Benchmark", "beside Ditras"),
         ("view=Analyse", "Infectious per 100,000"),
         ("view=Analyse&analysis=Emissions", "a km² (estimated)"),
+        ("commute=0", "Nobody in this run has a workplace"),
+        ("commute=0&view=Profile&feature=Jobs", "Jobs a km²"),
+        ("commute=0&view=Charts", "Commute lengths"),
         ("stay_home=80&commute=80", "add up to over 1"),
     ],
 )
@@ -172,6 +175,20 @@ def test_views_that_take_a_file(page, portal, pixels, raster, tmp_path):
     assert blue(pixels("flows")) > 1000
 
 
+def test_a_users_jobs_can_be_uploaded(page, portal, tmp_path):
+    (path := tmp_path / "employers.csv").write_text("lon,lat,jobs\n178.45,-18.12,9000\n")
+    page.goto(f"{portal}/city?city=Suva&people=800")
+    expect(page.get_by_text("Jobs: estimated")).to_be_visible()
+    page.get_by_role("button", name="Inputs").click()
+    page.get_by_test_id("stFileUploader").filter(has_text="Jobs").locator("input").set_input_files(path)
+    expect(page.get_by_text("Jobs: supplied")).to_be_visible()
+
+
+def test_a_doubtful_name_offers_its_candidates(page, portal):
+    page.goto(f"{portal}/city?city=Springfield")
+    expect(page.get_by_text("could mean several places")).to_be_visible()
+
+
 def test_a_job_survives_a_reload_and_can_be_cancelled(page, portal):
     page.goto(f"{portal}/city?city=Lagos&people=200000")
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
@@ -180,7 +197,7 @@ def test_a_job_survives_a_reload_and_can_be_cancelled(page, portal):
     expect(page.get_by_text("Cancelled.")).to_be_visible()
 
 
-def test_with_a_network_inputs_are_measured_and_streets_appear(
+def test_with_a_network_streets_appear_and_measured_inputs_come_on_request(
     page, services, serving, free_port, pixels, raster, monkeypatch
 ):
     Image.new("RGB", (256, 256), "black").save(tile := io.BytesIO(), "PNG")
@@ -192,9 +209,13 @@ def test_with_a_network_inputs_are_measured_and_streets_appear(
         [sys.executable, "-m", "worldmove_core", "serve", "--port", port, "--no-browser"], f"http://127.0.0.1:{port}"
     ) as address:
         page.goto(f"{address}/city?city=Suva&people=800")
-        expect(page.get_by_text("Population: measured")).to_be_visible()
-        expect(page.get_by_text("Overpass is busy (HTTP 504)")).to_be_visible()
+        expect(page.get_by_text("Population: estimated")).to_be_visible()
         assert np.median(pixels("flows")) < 150
+        assert all(path.endswith(".png") for path, *_ in services.requests)
+        page.goto(f"{address}/city?city=Suva&people=800&population=WorldPop,+1+km")
+        expect(page.get_by_text("Population: measured")).to_be_visible()
+        page.goto(f"{address}/city?city=Suva&people=800&pois=OpenStreetMap")
+        expect(page.get_by_text("Overpass is busy (HTTP 504)")).to_be_visible()
 
 
 def test_streamlit_run_answers_a_deep_link_first(page, serving, free_port, pixels):

@@ -58,7 +58,7 @@ def _box_around(traces: Traces) -> Boundary:
 def generated(model: Model, area: Profile, people: int = _GENERATED, seed: int = 0) -> Days:
     """A week of a model's people in an area."""
     area, rng, country = model.adapted(area), np.random.default_rng(seed), area.boundary.country_code
-    sampler = Sampler(model, area, model.level_in(country)[1], rng)
+    sampler = Sampler(model, area, model.level_in(area)[1], rng)
     persons, stays = next(simulate(area, sampler, draw(area.cells, area.od, sampler.role_shares, people, rng), 7))
     return days_in(stays, persons, area.cells, country)
 

@@ -5,7 +5,7 @@ import shapely
 from numpy.typing import NDArray
 
 from worldmove_core.places import land
-from worldmove_core.places.settlement import Patch
+from worldmove_core.places.patch import Patch
 from worldmove_core.run.folder import Run
 
 SIDE = 8  # a cell is judged at SIDE by SIDE points

@@ -47,13 +47,19 @@ def _sources(sub: Parser) -> None:
     sub.add_argument(
         "--population",
         metavar="FILE",
-        help="a GeoTIFF or zones with counts; or worldpop (default), worldpop-100m, ghs, estimate",
+        help="a GeoTIFF or zones with counts; or estimate (bundled, the default), worldpop, worldpop-100m, ghs",
     )
-    sub.add_argument("--pois", metavar="FILE", help="an .osm.pbf, Overture places or points; or osm (default), none")
+    sub.add_argument("--pois", metavar="FILE", help="an .osm.pbf, Overture places or points; or osm, or none (default)")
 
 
 def _area(sub: Parser) -> None:
-    sub.add_argument("place", nargs="*", default=[], metavar="PLACE", help="a city's name or id, or a boundary file")
+    sub.add_argument(
+        "place",
+        nargs="*",
+        default=[],
+        metavar="PLACE",
+        help="the name or id of a city, country or region, or a boundary file",
+    )
     sub.add_argument("--bbox", type=_numbers(4), metavar="W,S,E,N", help="a box in degrees, in place of PLACE")
     _out(sub, "a new or empty folder, or a run to replace")
     sub.add_argument("--grid", choices=("square", "h3"), help="1 km squares (default), or H3 resolution 8")
@@ -61,13 +67,14 @@ def _area(sub: Parser) -> None:
         "--boundary", choices=("urban", "wof"), help="a city's urban outline (default), or its Who's On First polygon"
     )
     _sources(sub)
+    sub.add_argument("--jobs", metavar="FILE", help="a GeoTIFF, or zones or points with a column of jobs")
     sub.add_argument("--od", metavar="FILE", help="home-to-work flows: a table, or WorldOD's matrix")
     sub.add_argument("--zones", metavar="FILE", help="the shapes or points of those flows' zones")
     sub.add_argument(
         "--island",
         dest="surroundings",
         action="store_false",
-        help="leave out the rest of a town that the boundary cuts",
+        help="leave out the surroundings, so that nobody crosses the boundary",
     )
 
 

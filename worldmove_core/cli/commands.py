@@ -33,14 +33,14 @@ def _place(args: Namespace) -> "Place":
         raise InputError("Give one place: a city's name, a boundary file, or --bbox=W,S,E,N.")
     if "bbox" in args:
         return args.bbox
-    from worldmove_core.places.search import choose, is_file_name
+    from worldmove_core.places.search import choose, described, is_file_name
 
     if is_file_name(place := " ".join(args.place)):
         return Path(place)
     city, others = choose(place)
-    print(f"Chose {city.label} (id {city.id}){f', part of {city.part_of}' if city.part_of else ''}.")
+    print(f"Chose {described([city])}.")
     if others:
-        print(f"Also matched: {'; '.join(f'{other.label} (id {other.id})' for other in others)}.")
+        print(f"Also matched: {described(others)}.")
     return city
 
 
@@ -73,10 +73,7 @@ def cities(args: Namespace) -> None:
     else:
         print(f"{'id':>8}  {'est. people':>11}  city")
         for city in found:
-            print(
-                f"{city.id:>8}  {city.population:>11,}  "
-                f"{city.label}{f' (part of {city.part_of})' if city.part_of else ''}"
-            )
+            print(f"{city.id:>8}  {city.population:>11,}  {city.label}{''.join(f' ({n})' for n in city.notes)}")
 
 
 def profile(args: Namespace) -> None:

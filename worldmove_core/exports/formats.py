@@ -13,7 +13,7 @@ from worldmove_core.errors import InputError
 from worldmove_core.exports import files, libraries, simulators, viewers, worldmove_layout
 from worldmove_core.exports.calendar import start_of
 from worldmove_core.exports.tables import TABLES
-from worldmove_core.places.search import fold
+from worldmove_core.places.names import fold
 from worldmove_core.profile.inputs import File
 from worldmove_core.run.folder import MANIFEST, Run
 from worldmove_core.storage import check_empty, staged, staged_file

@@ -16,6 +16,7 @@ from worldmove_core.run.folder import Run
 
 Parts = Iterator[pd.DataFrame]
 PERIODS = {"night": 0, "morning_peak": 12, "midday": 20, "evening_peak": 32, "evening": 40}  # and their first slots
+_OF_CELLS = ("population", "pois", "jobs", "od")  # inputs
 _ROWS_A_PART = 1_000_000
 
 
@@ -130,7 +131,7 @@ def cells(run: Run, regions: Regions) -> Parts:
         sums = table.filter(regex="^(population|jobs|area_km2|poi_.*)$").groupby(regions.of_cell).sum()
         rows = sums.index.to_numpy()
         table = pd.DataFrame({"zone": regions.name(rows), **_points(regions, rows)}).join(sums)
-    yield table.assign(**{f"{name}_status": run.inputs[name].status for name in ("population", "pois", "od")})
+    yield table.assign(**{f"{name}_status": label.status for name, label in run.inputs.items() if name in _OF_CELLS})
 
 
 @dataclass(frozen=True)

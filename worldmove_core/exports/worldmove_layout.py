@@ -14,7 +14,7 @@ from worldmove_core.errors import InputError
 from worldmove_core.exports.simulators import MAX_OMX_ZONES, utm_of
 from worldmove_core.model.day import SLOTS
 from worldmove_core.places.frame import wrap
-from worldmove_core.places.search import fold
+from worldmove_core.places.names import fold
 from worldmove_core.run.folder import Run
 from worldmove_core.sources.categories import POI_COLUMNS
 

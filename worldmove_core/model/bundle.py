@@ -1,7 +1,7 @@
 """A model as one safetensors file: the networks' weights, and its tables as JSON in the header."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from worldmove_core.profile.build import Profile
 from worldmove_core.sources.provenance import Provenance
 from worldmove_core.storage import staged_file
 
-FORMAT = 1
+FORMAT = 2  # format 1 lacks the levels' attendance
 _MOST_WEIGHTS = 50_000_000  # a header could otherwise ask for any amount of memory
 
 
@@ -41,13 +41,16 @@ class Model:
         if self.commute_tilt is None or profile.inputs["od"].status == "supplied":
             return profile
         label = Provenance("estimated", "Commuting model, with the lengths of a fine-tuned model")
-        od = commutes.tilted(profile.cells, profile.od, np.array(self.commute_tilt))
-        return replace(profile, od=od, inputs={**profile.inputs, "od": label})
+        return profile.with_flows(commutes.tilted(profile.cells, profile.od, np.array(self.commute_tilt)), label)
 
-    def level_in(self, country_code: str) -> tuple[str, Level]:
-        """The area whose level a country takes, and that level."""
-        region = next(name for name in (OWN, country_code, region_of(country_code), WORLD) if name in self.levels)
-        return countries()[region].name if region == country_code else region, self.levels[region]
+    def level_in(self, area: Profile) -> tuple[str, Level]:
+        """The name of the surveys whose level an area takes, and that level, with the area's own workers."""
+        code = area.boundary.country_code
+        region = next(name for name in (OWN, code, region_of(code), WORLD) if name in self.levels)
+        level = self.levels[region]
+        if region != OWN:
+            level = level.adjusted(None, area.employed * level.attendance)
+        return countries()[region].name if region == code else region, level
 
     def save(self, path: Path) -> None:
         """Write a new file."""

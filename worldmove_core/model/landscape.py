@@ -7,9 +7,11 @@ from scipy import ndimage
 
 from worldmove_core.model.day import ACTIVITIES, Setting
 from worldmove_core.profile.cells import features
-from worldmove_core.profile.town import blur, covers
+from worldmove_core.profile.town import blur, mapped
 from worldmove_core.sources.categories import POI_CATEGORIES
 
+# Visits gather more than jobs or POIs do. Chosen on New York's check-ins and Las Palmas's shops; schools take 1.
+APPEAL_POWER = np.array([1 if doing == "education" else 2 for doing in ACTIVITIES])
 _STEP = 1 / 3  # km; a square cell is exactly three by three of these
 _HALF_DIAGONAL = 0.72  # km
 _POIS_OF = {
@@ -24,6 +26,18 @@ _SUITS = np.array(
 )
 
 
+def _appeal(cells: pd.DataFrame, pois: NDArray) -> NDArray:
+    """The log of how much each cell draws each activity, (cells, activities): by its POIs, or else by its jobs."""
+    xy, population = cells[["x_km", "y_km"]].to_numpy(), cells.population.to_numpy()
+    services = (cells.jobs * cells.get("service_share", 1)).to_numpy()  # a stored run of 0.1.0 has no shares
+    services = services * population.sum() / max(services.sum(), 1)
+    guess = np.column_stack([(population if doing == "education" else services) + 20 for doing in ACTIVITIES])
+    if (known := mapped(xy, population, pois, cells.inside.to_numpy())).any():
+        suited = pois[known] @ _SUITS + 0.3
+        guess[known] = suited * guess[known].sum(axis=0) / suited.sum(axis=0)
+    return (APPEAL_POWER * np.log(guess)).astype(np.float32)
+
+
 class Landscape:
     """Cells, their features, the city's centre and size, and a table of the nearest cell to any point."""
 
@@ -36,8 +50,7 @@ class Landscape:
         self.radius = np.sqrt(np.average(np.abs(self.points - self.centre) ** 2, weights=population))
 
         pois = self.features[:, 1 : 1 + len(POI_CATEGORIES)]
-        # The log of the POIs that suit each activity, (cells, activities), where they cover the area.
-        self.appeal = np.log(pois @ _SUITS + 0.3) if covers(xy, population, pois) else None
+        self.appeal = _appeal(cells, pois)
 
         # Nobody is sent to a cell in which nobody lives or works, and which has nothing to visit.
         visitable = np.flatnonzero((population > 0) | (cells.jobs > 0) | pois.any(axis=1))

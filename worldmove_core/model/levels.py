@@ -10,6 +10,7 @@ from worldmove_core.places.countries import countries
 
 WORLD = "World"
 OWN = "the data on which the model was fine-tuned"
+ATTENDANCE = 0.8  # on a weekday; assumed for students, and for workers in a model of format 1
 # The weekday that each calendar day, Monday first, behaves like: 5 is a half-busy day off and 6 the day of rest.
 _WEEKS = {
     (0, 1, 2, 4, 6, 5, 0): "BD BH DJ DZ EG IQ JO KW LY MV OM PS QA SA SD SY YE",
@@ -26,6 +27,7 @@ class Level:
     commute: float  # go to work
     study: float  # go to a school or university, and not to work
     trips: float  # by each person who goes out
+    attendance: float = ATTENDANCE  # the share of those with a workplace who go to it
 
     def adjusted(self, stay_home: float | None, commute: float | None) -> "Level":
         """The level with a user's own shares; the shares that were not given keep their part of what is left."""
@@ -43,6 +45,11 @@ class Level:
             commute=self.commute * scale if commute is None else commute,
             study=self.study * scale,
         )
+
+
+def attendance_of(commute: float, country_code: str) -> float:
+    """A survey's share who go to work on a weekday, as a share of its country's employed."""
+    return min(commute / countries()[country_code].employed, 1)
 
 
 def region_of(country_code: str) -> str:
@@ -91,6 +98,6 @@ def regional_levels(surveys: pd.DataFrame) -> dict[str, Level]:
     medians |= {str(name): middle(rows, [medians[WORLD]], 0.5) for name, rows in cities.groupby(country.map(region_of))}
     medians |= {str(code): middle(rows, [medians[region_of(str(code))]], 1) for code, rows in cities.groupby(country)}
     return {
-        name: Level(*np.round([home, work * (1 - home), study * (1 - home), trips], 4).tolist())
-        for name, (home, work, study, trips) in medians.items()
+        name: Level(*np.round([home, work * (1 - home), study * (1 - home), *rest], 4).tolist())
+        for name, (home, work, study, *rest) in medians.items()
     }

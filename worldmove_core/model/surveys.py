@@ -14,12 +14,12 @@ from worldmove_core.model import day
 from worldmove_core.model.diaries import Diaries, slot_diaries
 from worldmove_core.model.habits import shares_of
 from worldmove_core.model.landscape import Landscape
-from worldmove_core.model.levels import Level
+from worldmove_core.model.levels import Level, attendance_of
 from worldmove_core.model.training import Examples
 from worldmove_core.places.boundary import Boundary
 from worldmove_core.places.frame import Frame
 from worldmove_core.places.grid import cover
-from worldmove_core.profile import commuting
+from worldmove_core.profile import commuting, jobs
 from worldmove_core.profile.build import build
 from worldmove_core.profile.cells import features, tabulate
 from worldmove_core.profile.inputs import Choices, gather
@@ -89,7 +89,8 @@ def level_of(survey: Survey) -> Level:
     days = survey.diaries.days.query("weekday < 5")
     out, work, study = shares_of(days)
     travellers = days[days.itinerary != "H"]
-    return Level(1 - out, work, study, np.average(travellers.trips, weights=travellers.weight))
+    trips = np.average(travellers.trips, weights=travellers.weight)
+    return Level(1 - out, work, study, trips, attendance_of(work, survey.boundary.country_code))
 
 
 def other_levels(folder: Path) -> pd.DataFrame:
@@ -110,7 +111,8 @@ def other_levels(folder: Path) -> pd.DataFrame:
         )
         columns = [people.n == 0, people.work, people.study & ~people.work, people.n]
         home, work, study, count = np.average(columns, axis=1, weights=people.weight)
-        rows.append({"city": "", "country": "US", **vars(Level(home, work, study, count / (1 - home)))})
+        level = Level(home, work, study, count / (1 - home), attendance_of(work, "US"))
+        rows.append({"city": "", "country": "US", **vars(level)})
     return pd.DataFrame(rows, columns=["city", "country", *Level.__annotations__])
 
 
@@ -176,6 +178,9 @@ def cells_with_pois(folder: Path) -> list[NDArray]:
         shapes = shapely.make_valid(shapely.transform(zones.geometry.to_numpy(), frame.to_km))
         grid = cover(shapely.union_all(shapes).buffer(0.01), frame)
         counts = shares(shapes, grid.shapes).T @ zones[["population", *POI_COLUMNS]].to_numpy(float)
-        town = Town(frame, "US", grid.xy, shapely.area(grid.shapes), counts[:, 0], counts[:, 1:])
-        tables.append(features(tabulate(town, commuting.flows(town))))
+        town = Town(frame, grid.xy, shapely.area(grid.shapes), counts[:, 0], counts[:, 1:], np.ones(len(grid), bool))
+        placed = jobs.modelled(town, commuting.bundled_weights())
+        tables.append(
+            features(tabulate(town, commuting.flows(town, placed, commuting.bundled_weights()), placed.services))
+        )
     return tables

@@ -42,13 +42,12 @@ def tune(
     progress: Progress = silent,
 ) -> Model:
     """A copy of a model, moved towards `own` days in an area. `replay` holds days that the model generated there."""
-    days, (_, old) = own.diaries.days, model.level_in(area.boundary.country_code)
+    days, (_, old) = own.diaries.days, model.level_in(area)
     habits = recount(model.habits, days, _weekend(model, own))
     out, work, study = shares_of(days[days.weekday < 5]) * (1 - old.stay_home * travellers_only)
     mix = np.array([out - work - study, work, study]) / max(out, 1e-9)
-    level = Level(
-        *np.round([min(1 - out, 0.999), work, study, np.array(habits.chances[0]) @ habits.trips @ mix], 4).tolist()
-    )
+    trips = np.array(habits.chances[0]) @ habits.trips @ mix
+    level = Level(*np.round([min(1 - out, 0.999), work, study, trips, old.attendance], 4).tolist())
 
     workers = (days.role == Role.WORKER).to_numpy()
     ends = np.floor(area.boundary.frame.to_km(own.diaries.lonlat[workers, :2].reshape(-1, 2))) @ [1, 1j]

@@ -16,12 +16,12 @@ from worldmove_core.model.bundle import Model
 from worldmove_core.model.day import ACTIVITIES, ANCHOR, FIRST_ERRAND, MAX_ERRANDS, SLOTS, Role
 from worldmove_core.model.diffusion import ddim, quick_precision
 from worldmove_core.model.landscape import Landscape
-from worldmove_core.model.levels import Level
+from worldmove_core.model.levels import ATTENDANCE, Level
 from worldmove_core.model.prior import FlowPrior
+from worldmove_core.places.barriers import Barriers
 from worldmove_core.profile.build import Profile
 
 # Every survey covers one day, so how days repeat is assumed; docs/model.md gives the grounds.
-ATTENDANCE = 0.8  # chance that a worker or a student goes in on a weekday
 ROUTINE = 0.45  # share of the variance of each daily choice that belongs to the person
 HAUNTS = 8  # a person's stock of errands, each with its own noise; the k-th is drawn in proportion to 1 / k
 RETURN_REACH = 0.5  # an errand that ends within this share of its length of its haunt's place goes there again
@@ -62,11 +62,17 @@ class Sampler:
     ) -> None:
         self.model, self.level, self.rng, self.device = model, level, rng, device
         self.landscape = Landscape(area.cells)
+        self.barriers = Barriers.among(area.boundary.frame, area.cells[["x_km", "y_km"]].to_numpy())
         self.prior = FlowPrior(area.od, model.networks.teacher, model.noise_prior, rng) if model.noise_prior else None
         self.embeddings = model.networks.embed(self.landscape.features)
         self.student = copy.deepcopy(model.networks.student).to(device, quick_precision(device))
         self.tokens = day.tokens_of(model.habits.itineraries)
-        self.attendance = max(ATTENDANCE, level.commute + level.study)
+
+    @cached_property
+    def attendance(self) -> NDArray:
+        """The chance that a worker, and a student, goes in on a weekday: higher if there are too few people else."""
+        usual, going = np.array([self.level.attendance, ATTENDANCE]), np.array([self.level.commute, self.level.study])
+        return usual if (going / usual).sum() <= 1 else np.full(2, going.sum())
 
     @cached_property
     def role_shares(self) -> NDArray:
@@ -85,7 +91,7 @@ class Sampler:
         out, work, study = (1, 1, 1) if weekday < 5 else self.model.habits.weekend[weekday - 5]
         attending = self.level.commute * work + self.level.study * study
         free_go_out = ((1 - self.level.stay_home) * out - attending) / max(1 - attending, 1e-9)
-        role = role * (luck[0] < self.attendance * np.array([0, work, study])[role])
+        role = role * (luck[0] < np.r_[0, self.attendance * [work, study]][role])
         chosen = np.zeros(len(role), np.intp)
         for kind, ladder in enumerate(self._ladders[int(weekday >= 5)]):
             chosen[role == kind] = np.searchsorted(ladder / ladder[-1], luck[2, role == kind].clip(1e-9, 1 - 1e-9))
@@ -98,12 +104,12 @@ class Sampler:
         return ddim(self.student, start, conditions, used, steps=1).cpu().numpy()
 
     def _place(
-        self, origin: NDArray, axis: NDArray, known: NDArray, errand: NDArray, activity: NDArray
+        self, origin: NDArray, start: NDArray, axis: NDArray, known: NDArray, errand: NDArray, activity: NDArray
     ) -> tuple[NDArray, NDArray]:
-        target = decoding.aim(self.landscape, origin, axis, errand)
-        return decoding.match(
-            self.landscape, self.embeddings, target, np.column_stack([origin, known]), errand, activity, self.rng
-        )
+        """The point and cell of errands that set out from `origin` points in `start` cells."""
+        land, known = (self.landscape, self.barriers), np.column_stack([origin, known])
+        target, cell = decoding.aim(*land, origin, start, axis, errand, self.rng)
+        return decoding.match(*land, self.embeddings, target, cell, known, errand, activity, self.rng)
 
     def settle(self, role: NDArray, cells: NDArray) -> Crowd:
         """People with homes and workplaces in `cells`, (n, 2): each gets a spot in the cell, and students a school."""
@@ -117,7 +123,7 @@ class Sampler:
             )
             school = day.errands_of(self._denoise(setting, self.rng.standard_normal((n, day.WIDTH), np.float32)))[:, 0]
             points[students, 1], cells[students, 1] = self._place(
-                setting.home, setting.axis, setting.home, school, role[students]
+                setting.home, setting.home_cell, setting.axis, setting.home, school, role[students]
             )
         return Crowd(role, points, cells)
 
@@ -138,9 +144,10 @@ class Sampler:
         cells[:, 0], cells[:, 1] = setting.home_cell, setting.anchor_cell
         for k in range(MAX_ERRANDS):
             rows = np.flatnonzero(has[:, k])
-            origin, errand = points[rows, setting.departure_of(k)[rows]], errands[rows, k]
+            departure, errand = (rows, setting.departure_of(k)[rows]), errands[rows, k]
+            origin = points[departure]
             purpose = len(ACTIVITIES) - day.ERRAND_ACTIVITIES + errand[:, day.PURPOSE].argmax(axis=1)
-            fresh = self._place(origin, axis[rows], points[rows, :FIRST_ERRAND], errand, purpose)
+            fresh = self._place(origin, cells[departure], axis[rows], points[rows, :FIRST_ERRAND], errand, purpose)
             at = rows, FIRST_ERRAND + k
             points[at], cells[at], activity[at] = haunts.visit((who[rows], drawn[rows, k]), origin, *fresh, purpose)
         stays = np.arange(n)[:, None], setting.tokens

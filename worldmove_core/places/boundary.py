@@ -1,4 +1,4 @@
-"""The area of a run: a catalogue city, a file, a box or a drawn shape."""
+"""The area of a run: a catalogue entry, a file, a box or a drawn shape."""
 
 import json
 import os
@@ -34,22 +34,30 @@ class Boundary:
     source: str
     status: Literal["measured", "supplied", "estimated"]
     city_id: int | None = None
-    whole_town: bool = False  # so that it needs no surroundings
+    whole_town: bool = False  # so that it cuts no other
 
     @classmethod
     def of_city(cls, city: City) -> Self:
-        """A catalogue city's outline."""
+        """The outline of a catalogue entry."""
         source = {
-            "urban": "Urban outline from the JRC settlement map (GHS-WUP-DEGURBA R2025A)",
+            "urban": "Built-up land within commuting reach, from the JRC settlement map and Kontur Population",
             "circle": "Circle around the GeoNames point",
+            "country": "The country's land within OpenStreetMap's borders of 2017",
+            "region": "The region as Natural Earth draws it",
         }[city.outline_kind]
-        shape = shapely.from_wkb(catalogue.outline_wkb(city))
-        return cls(city.name, shape, city.country_code, city.time_zone, source, "estimated", city.id, not city.part_of)
+        shape = shapely.from_wkb(catalogue.outline_wkb(city.id))
+        is_whole = not (city.part_of or city.is_territory)
+        return cls(city.name, shape, city.country_code, city.time_zone, source, "estimated", city.id, is_whole)
 
     @classmethod
     def of_shapes(cls, shapes: Sequence[shapely.Geometry], source: str = "Drawn shape") -> Self:
-        """The union of polygons in EPSG:4326, named after the largest place inside it."""
+        """The union of polygons in EPSG:4326, named after the largest city inside it, or else the largest place."""
         shape = mend(shapes)
+        cities = catalogue.table()
+        held = shapely.contains_xy(shape, wrap(cities["lon"].to_numpy(), shape.centroid.x), cities["lat"].to_numpy())
+        if held.any():
+            city = catalogue.entry(cities["id"][held.argmax()].as_py())
+            return cls(f"Area near {city.name}", shape, city.country_code, city.time_zone, source, "supplied")
         places = gazetteer.within(shape.bounds)
         places = places[shapely.contains_xy(shape, places.lon, places.lat)].nlargest(1, "population")
         if places.empty:

@@ -11,13 +11,14 @@ PATH = ASSETS / "world" / "countries.json"
 
 @dataclass(frozen=True)
 class Country:
-    """A country's names and size, from GeoNames, and its settled land, from the settlement map."""
+    """A country's names and size, from GeoNames, and its rates, which are its continent's median where unknown."""
 
     name: str
     alpha3: str
     continent: str
     population: int
-    settled_km2: list[int]  # by `Settlement`; water and empty land are not counted
+    employed: float  # share of all residents (World Bank)
+    vehicles: float  # a resident, around 2005 (Gapminder)
 
 
 @cache

@@ -18,6 +18,12 @@ def wrap(lon: ArrayLike, centre: float = 0.0) -> NDArray:
     return lon - 360 * np.round((lon - centre) / 360)
 
 
+def km_a_degree(lat: NDArray) -> tuple[NDArray, NDArray]:
+    """The length of a degree of latitude, and of longitude, on WGS84."""
+    angle = np.radians(lat)
+    return 111.133 - 0.560 * np.cos(2 * angle), 111.413 * np.cos(angle) - 0.094 * np.cos(3 * angle)
+
+
 @dataclass(frozen=True)
 class Frame:
     """Lambert azimuthal equal-area kilometres, x east and y north of (`lon`, `lat`), on WGS84."""

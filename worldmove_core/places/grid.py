@@ -33,6 +33,11 @@ class Grid:
     def __len__(self) -> int:
         return len(self.xy)
 
+    @property
+    def cell_km2(self) -> float:
+        """The area of a whole cell."""
+        return 1.0 if self.h3_ids is None else h3.cell_area(self.h3_ids[0])
+
     def take(self, rows: NDArray) -> "Grid":
         """Some of the cells."""
         return Grid(self.frame, self.xy[rows], self.shapes[rows], None if self.h3_ids is None else self.h3_ids[rows])

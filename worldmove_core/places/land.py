@@ -1,4 +1,4 @@
-"""The bundled outline of dry land: OpenStreetMap's coasts less its larger lakes and lagoons, in EPSG:4326."""
+"""The bundled outline of dry land: coasts less the larger rivers, lakes and harbours, in EPSG:4326."""
 
 import math
 from functools import cache
@@ -14,7 +14,7 @@ from rasterio.transform import Affine
 
 from worldmove_core.environment import ASSETS
 from worldmove_core.places.frame import Bounds
-from worldmove_core.places.settlement import Patch
+from worldmove_core.places.patch import Patch
 
 PATH = ASSETS / "world" / "land.parquet"
 STEPS_PER_DEGREE = 4000  # vertices are stored as whole steps of 28 m
@@ -57,3 +57,8 @@ def mask(patch: Patch) -> NDArray:
 def share(fine: NDArray) -> NDArray:
     """The share of each pixel that is land, from its `mask`."""
     return fine.reshape(-1, SUBPIXELS, fine.shape[1] // SUBPIXELS, SUBPIXELS).mean(axis=(1, 3), dtype=np.float32)
+
+
+def refined(pixels: NDArray) -> NDArray:
+    """A patch's pixels, repeated to the size of its `mask`."""
+    return pixels.repeat(SUBPIXELS, axis=0).repeat(SUBPIXELS, axis=1)

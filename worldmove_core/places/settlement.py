@@ -1,21 +1,10 @@
-"""The bundled world map of settlement classes (JRC GHS-WUP-DEGURBA, 2025), in 30 arc-second pixels of EPSG:4326."""
+"""The bundled world map of settlement classes (JRC GHS-WUP-DEGURBA, 2025), which `Patch.read` reads."""
 
-import math
-from dataclasses import dataclass
 from enum import IntEnum
-from typing import Self
-
-import numpy as np
-import rasterio
-from numpy.typing import NDArray
-from rasterio.transform import Affine, from_origin
 
 from worldmove_core.environment import ASSETS
-from worldmove_core.places.frame import KM_PER_DEGREE, Bounds
 
 PATH = ASSETS / "world" / "settlement.tif"
-PIXELS_PER_DEGREE = 120
-ROWS, COLUMNS = 180 * PIXELS_PER_DEGREE, 360 * PIXELS_PER_DEGREE
 
 
 class Settlement(IntEnum):
@@ -29,68 +18,3 @@ class Settlement(IntEnum):
     TOWN = 5
     DENSE_TOWN = 6
     CENTRE = 7
-
-
-@dataclass(frozen=True)
-class Patch:
-    """A rectangle of world pixels. Columns may run past the antimeridian, and longitudes then do too."""
-
-    top: int
-    left: int
-    rows: int
-    columns: int
-
-    @classmethod
-    def around(cls, bounds: Bounds, margin_km: float = 0) -> Self:
-        """The smallest patch that holds `bounds` (degrees) and a margin."""
-        west, south, east, north = bounds
-        pad_lat = margin_km / KM_PER_DEGREE
-        pad_lon = pad_lat / max(math.cos(math.radians((south + north) / 2)), 0.05)
-        top = max(math.floor((90 - north - pad_lat) * PIXELS_PER_DEGREE), 0)
-        bottom = min(math.ceil((90 - south + pad_lat) * PIXELS_PER_DEGREE), ROWS)
-        left = math.floor((west - pad_lon + 180) * PIXELS_PER_DEGREE)
-        right = math.ceil((east + pad_lon + 180) * PIXELS_PER_DEGREE)
-        return cls(top, left, max(bottom - top, 1), max(right - left, 1))
-
-    @property
-    def transform(self) -> Affine:
-        """From (column, row) to (lon, lat)."""
-        size = 1 / PIXELS_PER_DEGREE
-        return from_origin(self.left * size - 180, 90 - self.top * size, size, size)
-
-    @property
-    def bounds(self) -> Bounds:
-        """West, south, east and north, in degrees."""
-        return rasterio.transform.array_bounds(self.rows, self.columns, self.transform)
-
-    @property
-    def lon(self) -> NDArray:
-        """Longitude of each column's centre."""
-        return (self.left + np.arange(self.columns) + 0.5) / PIXELS_PER_DEGREE - 180
-
-    @property
-    def lat(self) -> NDArray:
-        """Latitude of each row's centre."""
-        return 90 - (self.top + np.arange(self.rows) + 0.5) / PIXELS_PER_DEGREE
-
-    @property
-    def pixel_km(self) -> NDArray:
-        """Height and width of the middle pixel."""
-        return np.array([1, math.cos(math.radians(self.lat.mean()))]) * KM_PER_DEGREE / PIXELS_PER_DEGREE
-
-    @property
-    def pixel_km2(self) -> NDArray:
-        """Area of each row's pixels, (rows, 1)."""
-        return np.cos(np.radians(self.lat))[:, None] * (KM_PER_DEGREE / PIXELS_PER_DEGREE) ** 2
-
-    def locate(self, lon: NDArray, lat: NDArray) -> tuple[NDArray, NDArray]:
-        """Row and column of each point; they are out of range for points outside the patch."""
-        row = np.floor((90 - lat) * PIXELS_PER_DEGREE).astype(int) - self.top
-        return row, (np.floor((lon + 180) * PIXELS_PER_DEGREE).astype(int) - self.left) % COLUMNS
-
-    def classes(self) -> NDArray:
-        """`Settlement` of each pixel, (rows, columns)."""
-        first, right = self.left // COLUMNS * COLUMNS, self.left + self.columns
-        spans = [(max(self.left - at, 0), min(right - at, COLUMNS)) for at in range(first, right, COLUMNS)]
-        with rasterio.open(PATH) as world:
-            return np.hstack([world.read(1, window=((self.top, self.top + self.rows), span)) for span in spans])

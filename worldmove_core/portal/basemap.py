@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from worldmove_core.environment import ASSETS
-from worldmove_core.places import catalogue, gazetteer, land
+from worldmove_core.places import catalogue, gazetteer, land, settlement
 from worldmove_core.places.frame import Bounds, wrap
-from worldmove_core.places.settlement import Patch, Settlement
+from worldmove_core.places.patch import Patch
+from worldmove_core.places.settlement import Settlement
 
 OVERVIEW = ASSETS / "world" / "overview.parquet"
 TILE = 512  # pixels
@@ -43,7 +44,7 @@ def _latitude(y: NDArray) -> NDArray:
 def _built_up(bounds: Bounds, latitudes: NDArray) -> NDArray:
     """0 for open land, 1 for towns and 2 for urban centres, (canvas, canvas)."""
     patch = Patch.around(bounds, margin_km=3)
-    classes = patch.classes()
+    classes = patch.read(settlement.PATH)
     (left, right), (top, bottom) = ~patch.transform @ (np.array(bounds[::2]), np.array(bounds[:0:-2]))
     rows = ((bounds[3] - latitudes) / (bounds[3] - bounds[1]) * _CANVAS).astype(int).clip(0, _CANVAS - 1)
     layers = (Image.fromarray((classes >= least) * np.uint8(255)) for least in (Settlement.SUBURB, Settlement.CENTRE))

@@ -11,11 +11,11 @@ from folium.plugins import Draw
 
 from worldmove_core.places.boundary import Boundary
 from worldmove_core.places.grid import cover
-from worldmove_core.places.surroundings import surroundings
 from worldmove_core.portal import uploads
 from worldmove_core.portal.addresses import basemap
 from worldmove_core.portal.basemap import MAX_ZOOM
 from worldmove_core.portal.orders import boundary_of, expected_seconds
+from worldmove_core.profile.surroundings import surroundings
 from worldmove_core.sources.estimate import estimate
 from worldmove_core.sources.overlap import sum_over
 
@@ -92,6 +92,8 @@ class Preview:
 def preview(city: str, area: str) -> Preview:
     """Size up an area."""
     boundary = boundary_of(city, area)
-    cells, (beyond, towns) = len(cover(boundary.shape_km, boundary.frame)), surroundings(boundary)
+    cells, around = len(cover(boundary.shape_km, boundary.frame)), surroundings(boundary)
     residents = sum_over(*estimate(boundary.shape.bounds), np.array([boundary.shape]))[0]
-    return Preview(boundary.shape_km.area, cells, residents, towns, expected_seconds(cells + int(beyond.area)))
+    return Preview(
+        boundary.shape_km.area, cells, residents, around.towns, expected_seconds(cells + int(around.shape.area))
+    )

@@ -9,12 +9,13 @@ from worldmove_core.places.boundary import Boundary
 from worldmove_core.places.grid import GridKind
 from worldmove_core.places.search import choose
 from worldmove_core.portal import uploads
-from worldmove_core.profile.inputs import POI_SERVICES, POPULATION_SERVICES, shared_pois
+from worldmove_core.profile.inputs import POI_SERVICES, POPULATION_SERVICES
 from worldmove_core.progress import Progress
 from worldmove_core.run import cache, shelf
 from worldmove_core.run.api import Outline, make_profile, populate
 from worldmove_core.run.published import open_published
 from worldmove_core.run.settings import Settings
+from worldmove_core.sources import overpass
 
 DEFAULT_PEOPLE = 10_000
 # One visitor must not hold a shared server for long; the command line goes much further.
@@ -65,6 +66,7 @@ class Order:
     boundary: Outline = "urban"
     population: str = ""
     pois: str = ""
+    jobs: str = ""
     od: str = ""
     zones: str = ""
     surroundings: bool = True
@@ -79,7 +81,7 @@ class Order:
                 f"The portal generates at most {MAX_PEOPLE:,} people, {MAX_DAYS} days and {MAX_PERSON_DAYS:,} "
                 "person-days. The command line goes further."
             )
-        if self.hosted and self.pois == "osm" and shared_pois() == "none":
+        if self.hosted and self.pois == "osm" and overpass.is_public():
             raise InputError("A hosted portal may not use the public Overpass server. Upload an extract instead.")
 
     def fulfil(self, progress: Progress) -> str:
@@ -91,7 +93,8 @@ class Order:
             grid=self.grid,
             boundary=self.boundary,
             population=_source(self.population, (*POPULATION_SERVICES, "estimate")),
-            pois=_source(self.pois, (*POI_SERVICES, "none")) or (shared_pois() if self.hosted else None),
+            pois=_source(self.pois, (*POI_SERVICES, "none")),
+            jobs=_source(self.jobs),
             od=_source(self.od),
             zones=_source(self.zones) if self.od else None,
             surroundings=self.surroundings,
@@ -101,6 +104,5 @@ class Order:
         return populate(profile, replace(self.settings, people=people), _source(self.model), progress).folder.name
 
     def lasts(self, result: str) -> bool:
-        """Whether a finished run still answers this order: it is there, and no service failed in its making."""
-        run = cache.find(result)
-        return run is not None and not any(label.fallback for label in run.inputs.values())
+        """Whether the run is still there, and whole."""
+        return cache.find(result) is not None

@@ -9,6 +9,7 @@ INPUT_NAMES = {
     "population": "Population",
     "surroundings": "Surroundings",
     "pois": "Points of interest",
+    "jobs": "Jobs",
     "od": "Commuting",
     "level": "Mobility level",
     "trajectories": "Trajectories",

@@ -9,9 +9,9 @@ from worldmove_core.profile.town import Town
 from worldmove_core.sources.categories import POI_COLUMNS
 
 
-def tabulate(town: Town, od: pd.DataFrame) -> pd.DataFrame:
-    """One row a cell; docs/data.md describes the columns."""
-    lon, lat = town.frame.to_degrees(town.xy).T
+def tabulate(town: Town, od: pd.DataFrame, services: NDArray) -> pd.DataFrame:
+    """One row a cell; docs/data.md describes the columns. `services` is their share of each cell's jobs."""
+    lon, lat = town.lonlat.T
     jobs = pd.Series(np.bincount(od.destination, od.commuters, len(lon)))
     local = (town.xy - town.xy.min(axis=0) + 0.5) / (np.ptp(town.xy, axis=0) + 1)
     cells = pd.DataFrame(
@@ -22,6 +22,7 @@ def tabulate(town: Town, od: pd.DataFrame) -> pd.DataFrame:
             "population": town.population,
             "popularity": jobs.rank(pct=True),
             "jobs": jobs,
+            "service_share": services.round(3),
             "area_km2": town.area,
             "x_km": town.xy[:, 0],
             "y_km": town.xy[:, 1],
@@ -29,7 +30,9 @@ def tabulate(town: Town, od: pd.DataFrame) -> pd.DataFrame:
             "local_y": local[:, 1],
         }
     )
-    return cells if town.pois is None else cells.join(pd.DataFrame(town.pois, columns=POI_COLUMNS))
+    if town.pois is not None:
+        cells = cells.join(pd.DataFrame(town.pois, columns=POI_COLUMNS))
+    return cells.assign(inside=town.inside)
 
 
 def features(cells: pd.DataFrame) -> NDArray:

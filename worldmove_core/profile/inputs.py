@@ -1,20 +1,17 @@
 """Settle which source each input comes from, and fetch its files."""
 
 import os
-import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import shapely
 
-from worldmove_core.environment import is_offline
-from worldmove_core.errors import CancelledError, InputError, ServiceError
+from worldmove_core.errors import InputError, ServiceError
 from worldmove_core.places.boundary import Boundary, shapefile_parts
 from worldmove_core.places.grid import GridKind
-from worldmove_core.places.surroundings import surroundings
+from worldmove_core.profile.surroundings import ISLAND, Surroundings, surroundings
 from worldmove_core.progress import Progress, silent
 from worldmove_core.sources import flows, ghs, overpass, worldpop
 from worldmove_core.sources.provenance import Provenance, checksums
@@ -22,7 +19,7 @@ from worldmove_core.sources.provenance import Provenance, checksums
 File = str | os.PathLike[str]
 Fetch = Callable[[shapely.Geometry, Progress], list[Path]]
 _MODELLED = "Census counts, projected to {year} and spread over settled land by the publisher's model."
-ESTIMATE = Provenance("estimated", "Offline estimate from the JRC settlement map and GeoNames")
+ESTIMATE = Provenance("estimated", "Kontur Population 2023, bundled")
 NO_POIS = Provenance("absent", "None")
 POPULATION_SERVICES: dict[str, tuple[Fetch, Provenance]] = {
     "worldpop": (
@@ -45,11 +42,12 @@ POI_SERVICES: dict[str, tuple[Fetch, Provenance]] = {
 
 @dataclass(frozen=True)
 class Choices:
-    """What a user asks of a profile; None takes the best source at hand. docs/inputs.md lists the values."""
+    """What a user asks of a profile; None takes what is bundled. docs/inputs.md lists the values."""
 
     grid: GridKind = "square"
     population: File | None = None
     pois: File | None = None
+    jobs: File | None = None
     od: File | None = None
     zones: File | None = None
     surroundings: bool = True
@@ -70,21 +68,17 @@ class Inputs:
 
     boundary: Boundary
     grid: GridKind
-    beyond: shapely.Geometry  # the surroundings, in the km of the boundary's frame
-    towns: list[str]
+    surroundings: Surroundings
     population: Source
     pois: Source
-    od: Source
+    jobs: Source | None
+    od: Source | None
 
     def fingerprint(self) -> list[object]:
         """JSON values that differ whenever the profile would."""
-        boundary, labels = self.boundary, [vars(source.label) for source in (self.population, self.pois, self.od)]
-        return [boundary.shape.wkb_hex, boundary.name, boundary.source, boundary.city_id, self.grid, self.towns, labels]
-
-
-def shared_pois() -> File | None:
-    """The POIs of a hosted portal or a batch, which may not use the public Overpass server."""
-    return None if os.environ.get("WORLDMOVE_POIS") or os.environ.get(overpass.SERVICE.variable) else "none"
+        boundary, sources = self.boundary, (self.population, self.pois, self.jobs, self.od)
+        place = [boundary.shape.wkb_hex, boundary.name, boundary.source, boundary.city_id]
+        return [*place, self.grid, self.surroundings.shape.is_empty, [s and vars(s.label) for s in sources]]
 
 
 def _supplied(*files: Path) -> Source:
@@ -95,27 +89,25 @@ def _supplied(*files: Path) -> Source:
 def _choose(
     choice: File | None,
     services: dict[str, tuple[Fetch, Provenance]],
-    floor: tuple[str, Provenance],
-    shape: shapely.Geometry,
+    default: tuple[str, Provenance],
+    reach: Callable[[], shapely.Geometry],
     progress: Progress,
 ) -> Source:
-    """A file, a named service or the floor. With no choice: the first service, or the floor if that fails."""
-    name = next(iter(services)) if choice is None else choice.lower() if isinstance(choice, str) else ""
-    if name == floor[0] or (choice is None and is_offline()):
-        return Source(floor[1])
+    """A file, a named service, or the default, which needs neither. `reach` gives the shape to fetch, in degrees."""
+    name = choice.lower() if isinstance(choice, str) else ""
+    if choice is None or name == default[0]:
+        return Source(default[1])
     if name not in services:
-        if not Path(choice or "").suffix:
+        if not Path(choice).suffix:
             raise InputError(
-                f"There is no source {str(choice)!r}. Give a file, or one of: {', '.join([*services, floor[0]])}."
+                f"There is no source {str(choice)!r}. Give a file, or one of: {', '.join([default[0], *services])}."
             )
-        return _supplied(Path(choice or ""))
+        return _supplied(Path(choice))
     fetch, label = services[name]
     try:
-        files = fetch(shape, progress)
+        files = fetch(reach(), progress)
     except ServiceError as error:
-        if choice is not None:
-            raise ServiceError(f"{error}.", error.status) from error
-        return Source(replace(floor[1], note=f"{error}.", fallback=True))
+        raise ServiceError(f"{error}.", error.status) from error
     return Source(replace(label, sha256=checksums(files)), tuple(files), name)
 
 
@@ -123,31 +115,18 @@ def gather(boundary: Boundary, choices: Choices, progress: Progress = silent) ->
     """Fetch what the choices call for."""
     if choices.zones and not choices.od:
         raise InputError("Zones belong to a table of flows. Give the flows too.")
-    od = Source(Provenance("estimated", "Commuting model"))
-    if choices.od:
-        od = _supplied(*flows.files_of(Path(choices.od), Path(choices.zones) if choices.zones else None))
+    jobs = _supplied(Path(choices.jobs)) if choices.jobs else None
+    zones = Path(choices.zones) if choices.zones else None
+    od = _supplied(*flows.files_of(Path(choices.od), zones)) if choices.od else None
     # Supplied flows say where everyone works, so they leave no room for modelled neighbours.
-    beyond, towns = surroundings(boundary) if choices.surroundings and not choices.od else (shapely.Polygon(), [])
-    shape = boundary.shape | shapely.make_valid(shapely.transform(beyond, boundary.frame.to_degrees))
+    around = surroundings(boundary) if choices.surroundings and not od else ISLAND
+
+    def reach() -> shapely.Geometry:
+        return boundary.shape | shapely.make_valid(shapely.transform(around.shape, boundary.frame.to_degrees))
+
     extract = os.environ.get("WORLDMOVE_POIS") if choices.pois is None else None
-    abandoned = threading.Event()
-
-    def report(stage: str, done: float) -> None:
-        if abandoned.is_set():
-            raise CancelledError
-        progress(stage, done)
-
-    find_people = partial(_choose, choices.population, POPULATION_SERVICES, ("estimate", ESTIMATE), shape, report)
-    find_pois = partial(_choose, extract or choices.pois, POI_SERVICES, ("none", NO_POIS), shape, report)
-    if choices.population is not None:
-        population, pois = find_people(), find_pois()
-    else:
-        with ThreadPoolExecutor(1) as pool:  # side by side, so that a dead network costs one timeout and not two
-            try:
-                fetching = pool.submit(find_people)
-                pois, population = find_pois(), fetching.result()
-            finally:
-                abandoned.set()
+    population = _choose(choices.population, POPULATION_SERVICES, ("estimate", ESTIMATE), reach, progress)
+    pois = _choose(extract or choices.pois, POI_SERVICES, ("none", NO_POIS), reach, progress)
     if extract and pois.files and not pois.service:
         pois = Source(replace(pois.label, status="measured"), pois.files, "extract")
-    return Inputs(boundary, choices.grid, beyond, towns, population, pois, od)
+    return Inputs(boundary, choices.grid, around, population, pois, jobs, od)

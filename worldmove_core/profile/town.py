@@ -1,36 +1,30 @@
-"""What the commuting model sees of an area. Features are in kilometres and densities, so they carry between cities."""
+"""What is known of an area's cells before anything is known of its commuting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from worldmove_core.places import gazetteer
-from worldmove_core.places.frame import Frame
-from worldmove_core.sources.categories import POI_CATEGORIES
+from worldmove_core.places.barriers import Barriers
+from worldmove_core.places.countries import countries
+from worldmove_core.places.frame import Bounds, Frame
+from worldmove_core.sources import centres
 
-CAR_COUNTRIES = ("US", "CA", "AU", "NZ")  # built around the car, with longer commutes than their densities explain
 LEAST_COVER = 0.7
-POI_GROUPS = (
-    ("finance", "government", "office", "travel_agency", "service"),
-    ("food", "cafe", "pub", "restaurant", "ice_cream"),
-    ("fast_food",),
-    ("shop_beauty", "shop_clothes", "boutique", "shop_transport", "home_improvement"),
-    ("commodity", "marketplace", "shop_livelihood"),
-    ("retail",),
-    ("health",),
-    ("education", "kindergarten", "dormitory"),
-    ("accommodation", "entertainment", "tourism"),
-    ("transport",),
-    ("public_transport",),
-    ("public", "recycling"),
-    ("religion",),
-    ("residential",),
+LEAST_OUTSIDE = 0.2  # of the POIs a resident inside the boundary, for those outside to count as mapped
+LEAST_LAND = 0.2  # of a cell; less is a pier or a shore, and gets no jobs
+CENTRE_SPREAD = 0.4  # a centre's jobs lie in a Gaussian of this share of its radius, which then holds 96% of them
+_REACH_DEGREES = 0.1  # of the widest centre
+_HALF_DIAGONAL = 0.72  # km
+# A standard Gaussian as 200 evenly spread points.
+_RANKS = (np.arange(200) + 0.5) / 200
+_GAUSSIAN = np.sqrt(-2 * np.log1p(-_RANKS))[:, None] * np.column_stack(
+    [turn(np.arange(200) * np.pi * (3 - np.sqrt(5))) for turn in (np.cos, np.sin)]
 )
-_MEMBERSHIP = np.array([[category in group for group in POI_GROUPS] for category in POI_CATEGORIES], np.float32)
 
 
 def blur(xy: NDArray, counts: NDArray, km: float, at: NDArray | None = None) -> NDArray:
@@ -42,93 +36,103 @@ def blur(xy: NDArray, counts: NDArray, km: float, at: NDArray | None = None) -> 
     return ndimage.gaussian_filter(image, km, mode="constant", truncate=3)[tuple((xy - corner).astype(int).T)]
 
 
-def covers(xy: NDArray, population: NDArray, pois: NDArray) -> bool:
-    """Whether most people have a POI within a few km. A file of one district would draw the whole city into it."""
-    return population @ (blur(xy, pois.sum(axis=1), 2) > 0) > LEAST_COVER * population.sum()
+def mapped(xy: NDArray, population: NDArray, pois: NDArray, inside: NDArray) -> NDArray:
+    """The cells whose POIs can be trusted: none, those `inside` the boundary, or all.
+
+    Most residents must have a POI within a few km, or a file of one district would draw the whole city into it.
+    """
+    counts = pois.sum(axis=1)
+    if (population * inside) @ (blur(xy, counts, 2) > 0) <= LEAST_COVER * population[inside].sum():
+        return np.zeros(len(xy), bool)
+    # A file often stops at the boundary.
+    per_person = [counts[side].sum() / (population[side].sum() + 1) for side in (inside, ~inside)]
+    return inside | (per_person[1] > LEAST_OUTSIDE * per_person[0])
 
 
 @dataclass(frozen=True)
 class Town:
-    """The cells of an area, before anything is known of its commuting."""
+    """The cells of an area. One that a boundary cuts may come twice, with the area of each side."""
 
     frame: Frame
-    country_code: str
     xy: NDArray  # km, (n, 2)
     area: NDArray  # km2, (n,)
     population: NDArray  # (n,)
     pois: NDArray | None  # counts, (n, 34)
+    inside: NDArray  # the boundary, (n,)
+    cell_km2: float = 1.0  # of a whole cell
+    known_centres: pd.DataFrame = field(default_factory=lambda: centres.world())
 
     @cached_property
-    def density(self) -> NDArray:
-        """People a km2; the floor keeps a sliver at the boundary from looking crowded."""
-        return self.population / np.maximum(self.area, 0.05)
+    def lonlat(self) -> NDArray:
+        """The cells' centres in degrees, continuous across the antimeridian, (n, 2)."""
+        return self.frame.to_degrees(self.xy)
 
     @cached_property
-    def steering_pois(self) -> NDArray | None:
-        """The POIs, unless they cover only part of the area."""
-        return self.pois if self.pois is not None and covers(self.xy, self.population, self.pois) else None
+    def bounds(self) -> Bounds:
+        """A box that holds the cells with a margin."""
+        return (*(self.lonlat.min(axis=0) - _REACH_DEGREES), *(self.lonlat.max(axis=0) + _REACH_DEGREES))
 
     @cached_property
-    def _places(self) -> tuple[NDArray, NDArray]:
-        """Position and population of the gazetteer's places in the area. Their points mark the town centres."""
-        lonlat = self.frame.to_degrees(self.xy)
-        places = gazetteer.within((*(lonlat.min(axis=0) - 0.02), *(lonlat.max(axis=0) + 0.02)))
-        xy = self.frame.to_km(places[["lon", "lat"]].to_numpy())
-        inside = KDTree(self.xy).query(xy)[0] < 1.5
-        return xy[inside], places.population.to_numpy(float)[inside]
+    def tree(self) -> KDTree:
+        """An index of the cells' centres."""
+        return KDTree(self.xy, balanced_tree=False)
 
     @cached_property
-    def centre(self) -> NDArray:
-        """The point of the largest place, or else the densest cell."""
-        xy, people = self._places
-        return xy[people.argmax()] if len(xy) else self.xy[blur(self.xy, self.population, 2.5).argmax()]
+    def barriers(self) -> Barriers:
+        """The water and the borders among the cells."""
+        return Barriers.among(self.frame, self.xy)
 
-    def features(self) -> NDArray:
-        """(n, features)."""
-        total, weights = self.population.sum(), self.population / self.population.sum()
+    @cached_property
+    def ashore(self) -> NDArray:
+        """How fit each cell is for jobs: 1 on land, and next to nothing on water, which leaves an atoll its own."""
+        return np.where(self.barriers.dry >= LEAST_LAND, 1.0, 1e-6)
 
-        def relative(values: NDArray) -> NDArray:
-            return np.log(values / (values @ weights + 1e-9) + 0.02)
+    def rate(self, name: str) -> NDArray:
+        """A field of each cell's `Country`."""
+        codes, country = np.unique(self.barriers.country, return_inverse=True)
+        return np.array([getattr(countries()[code], name) for code in codes])[country]
 
-        def rank(values: NDArray) -> NDArray:
-            order = np.argsort(values, kind="stable")
-            return np.interp(values, values[order], np.cumsum(weights[order]))
+    @cached_property
+    def workers(self) -> NDArray:
+        """The residents of each cell who have a workplace."""
+        return self.population * self.rate("employed")
 
-        around = [blur(self.xy, self.population, km) for km in (1, 2.5, 6, 15)]
-        place_xy, place_people = self._places
-        centres = (self.xy[around[1].argmax()], self.centre, weights @ self.xy)
-        distances = [np.linalg.norm(self.xy - centre, axis=1) + 0.7 for centre in centres]
-        anywhere = [
-            np.log(self.density + 20),
-            *(relative(density) for density in (self.density, *around[:3])),
-            *(rank(density) for density in around[1:3]),
-            relative(distances[1]),
-            *(np.log1p(blur(self.xy, place_people, km, place_xy) / (around[1] + 100)) for km in (1, 3)),
-        ]
-        # Only the car countries have flows enough to show what size does; elsewhere it would name the city.
-        by_size = [
-            *(np.log(density + 20) - 7 for density in around),
-            relative(around[3]),
-            rank(around[3]),
-            *(np.log(distance) - 2 for distance in distances),
-            *(relative(distance) for distance in distances[::2]),
-            np.full(len(weights), np.log(total) - 13),
-            np.ones(len(weights)),
-        ]
-        by_car = self.country_code in CAR_COUNTRIES
-        return np.column_stack([*anywhere, np.transpose(by_size) * by_car, self._poi_features()]).astype(np.float32)
+    @cached_property
+    def mapped(self) -> NDArray:
+        """The cells in which POIs steer travel."""
+        if self.pois is None:
+            return np.zeros(len(self.xy), bool)
+        return mapped(self.xy, self.population, self.pois, self.inside)
 
-    def _poi_features(self) -> NDArray:
-        if (pois := self.steering_pois) is None:
-            return np.zeros((len(self.xy), POI_FEATURES))
-        groups = pois @ _MEMBERSHIP
-        # Places differ more in how well they are mapped than in what they have, so compare each kind with its own
-        # total: a value of 1 is as many as the cell's residents would suggest.
-        shares = np.column_stack([groups, pois.sum(axis=1)])
-        equivalent = shares / (shares.sum(axis=0) + 20) * self.population.sum()
-        expected = self.population + 200 * np.maximum(self.area, 0.05)
-        nearby = [blur(self.xy, equivalent[:, -1], km) / blur(self.xy, expected, km) for km in (1, 3)]
-        return np.column_stack([np.ones(len(groups)), np.log1p(equivalent / expected[:, None]), *np.log1p(nearby)])
+    @cached_property
+    def parcel_km(self) -> NDArray:
+        """The way between the middles of any two of the barriers' parcels, with its detour, (p, p)."""
+        parcel, weight = self.barriers.parcel, self.population + 1e-6
+        x, y = np.array([np.bincount(parcel, weight * axis) / np.bincount(parcel, weight) for axis in self.xy.T], "f")
+        return np.hypot(x[:, None] - x, y[:, None] - y) + self.barriers.detour_km
 
+    @cached_property
+    def centres(self) -> pd.DataFrame:
+        """The job centres in and around the area."""
+        return centres.within(self.known_centres, self.bounds)
 
-POI_FEATURES = len(POI_GROUPS) + 4  # the last columns of `Town.features`, after the flag of a car country
+    @cached_property
+    def centre_jobs(self) -> pd.DataFrame:
+        """The `jobs` that each `centre`, a row of `centres`, has in each `cell`. They are spread over land alone."""
+        lonlat, shores = self.centres[["lon", "lat"]].to_numpy(), self.barriers.shores
+        offsets = _GAUSSIAN * CENTRE_SPREAD * self.centres.radius_km.to_numpy()[:, None, None]
+        dry = shores.dry[shores.pixels(lonlat, offsets)] + 1e-6
+        jobs = self.centres.jobs.to_numpy()[:, None] * dry / dry.sum(axis=1, keepdims=True)
+        km, cell = self.tree.query(self.frame.to_km(lonlat)[:, None] + offsets, distance_upper_bound=_HALF_DIAGONAL)
+        held = np.isfinite(km)
+        # The two sides of a cut cell have one centre, and share its jobs by their areas.
+        position = np.unique(self.xy @ [1, 1j], return_inverse=True)[1]
+        points = pd.DataFrame({"centre": np.nonzero(held)[0], "position": position[cell[held]], "jobs": jobs[held]})
+        table = points.groupby(["centre", "position"], as_index=False).sum()
+        table = table.merge(pd.DataFrame({"position": position, "cell": np.arange(len(position))}))
+        return table[["centre", "cell"]].assign(jobs=table.jobs * (self.area * self.ashore)[table.cell] / self.cell_km2)
+
+    @cached_property
+    def in_centres(self) -> NDArray:
+        """Each cell's jobs in any centre, as labelled."""
+        return np.bincount(self.centre_jobs.cell, self.centre_jobs.jobs, len(self.xy)).astype(float)

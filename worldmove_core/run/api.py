@@ -8,6 +8,7 @@ import numpy as np
 
 from worldmove_core.environment import ASSETS
 from worldmove_core.errors import InputError
+from worldmove_core.model.day import Role
 from worldmove_core.model.levels import OWN
 from worldmove_core.places import catalogue
 from worldmove_core.places.boundary import Boundary, Place, resolve
@@ -31,9 +32,9 @@ def _boundary(place: Place, outline: Outline, progress: Progress) -> Boundary:
     boundary = resolve(place)
     if outline == "urban":
         return boundary
-    if outline != "wof" or boundary.city_id is None:
+    if outline != "wof" or (city := catalogue.find(boundary.city_id or 0)) is None or city.is_territory:
         raise InputError("The boundary can be 'urban', or 'wof' for a catalogue city.")
-    return wof.boundary_of(catalogue.at([catalogue.rows_by_id()[boundary.city_id]])[0], progress)
+    return wof.boundary_of(city, progress)
 
 
 def make_profile(
@@ -44,6 +45,7 @@ def make_profile(
     boundary: Outline = "urban",
     population: File | None = None,
     pois: File | None = None,
+    jobs: File | None = None,
     od: File | None = None,
     zones: File | None = None,
     surroundings: bool = True,
@@ -51,14 +53,15 @@ def make_profile(
 ) -> Run:
     """An area's cells and commuting flows, in `out` or else in the cache.
 
-    `place` is a city's name or id, a boundary file, a (west, south, east, north) box or a shapely polygon in degrees.
-    `population` is a file, "worldpop", "worldpop-100m", "ghs" or "estimate"; `pois` is a file, "osm" or "none". Each
-    defaults to the first service, or to the last value if that fails. `od` is a file of flows between `zones`.
+    `place` is the name or id of a city, country or region, a boundary file, a (west, south, east, north) box or a
+    shapely polygon in degrees. `population` is "estimate" (the bundled default), "worldpop", "worldpop-100m", "ghs" or
+    a file; `pois` is "none" (the default), "osm" or a file. `jobs` is a raster, zones or points with counts, and `od`
+    a file of flows between `zones`.
     """
     if out is not None:
         check_destination(Path(out), with_people=False)
     inputs = gather(
-        _boundary(place, boundary, progress), Choices(grid, population, pois, od, zones, surroundings), progress
+        _boundary(place, boundary, progress), Choices(grid, population, pois, jobs, od, zones, surroundings), progress
     )
     profile = cache.fetch(
         cache.key_of(inputs.fingerprint()), lambda folder: write_profile(folder, build(inputs, progress))
@@ -76,7 +79,8 @@ def _simulate_into(folder: Path, profile: Run, settings: Settings, path: Path, p
     from worldmove_core.run.people import draw
 
     loaded = load(path, digest)
-    region, usual = loaded.level_in(profile.info["place"]["country_code"])
+    area, rng = loaded.adapted(profile.profile()), np.random.default_rng(settings.seed)
+    region, usual = loaded.level_in(area)
     level, source = (
         usual.adjusted(settings.stay_home, settings.commute),
         Provenance("estimated", f"Default for: {region}"),
@@ -85,8 +89,8 @@ def _simulate_into(folder: Path, profile: Run, settings: Settings, path: Path, p
         source = Provenance("supplied", f"Fine-tuned model {path.name}")
     if settings.stay_home is not None or settings.commute is not None:
         source = Provenance("supplied", f"Chosen shares; the rest from: {region}")
-    area, rng = loaded.adapted(profile.profile()), np.random.default_rng(settings.seed)
     sampler = Sampler(loaded, area, level, rng, device_for(people * settings.days))
+    area = area.with_workers(sampler.role_shares[Role.WORKER])
     sample = draw(area.cells, area.od, sampler.role_shares, people, rng)
     residents = int(area.cells.inside.to_numpy()[sample.cells[:, 0]].sum())
     info = {
@@ -139,7 +143,7 @@ def generate(
     """Synthetic people of an area, and their stays from a Monday on.
 
     `place` is a profile, or is passed with the other `inputs` to `make_profile`. `people` defaults to 1% of the
-    residents. `stay_home` and `commute` are shares of residents on a weekday, and default to the region's.
+    residents. `stay_home` and `commute` are shares of residents on a weekday, and default to the area's.
     """
     settings = Settings(people, days, seed, stay_home, commute)
     if out is not None:

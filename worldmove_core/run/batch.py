@@ -21,19 +21,33 @@ from worldmove_core.places.search import choose, country_named
 from worldmove_core.progress import Progress, silent
 from worldmove_core.run.folder import MANIFEST
 from worldmove_core.run.settings import Settings
+from worldmove_core.sources import overpass
 from worldmove_core.storage import checksum
 
 BATCH_MANIFEST = "manifest.json"
+LISTED_DOUBTS = 20
 Entry = dict[str, Any]
+
+
+def _chosen(names: Sequence[str]) -> list[City]:
+    """The place of each name. Every doubt is reported at once, before any work begins."""
+    cities, doubts = [], []
+    for name in names:
+        try:
+            cities.append(choose(name)[0])
+        except InputError as error:
+            doubts.append(str(error))
+    if doubts:
+        more = [f"And {len(doubts) - LISTED_DOUBTS:,} more names."] * (len(doubts) > LISTED_DOUBTS)
+        raise InputError("\n".join([*doubts[:LISTED_DOUBTS], *more]))
+    return cities
 
 
 def select(
     names: Sequence[str] = (), country: str | None = None, top: int | None = None, per_country: int | None = None
 ) -> list[City]:
     """Named cities, or else the catalogue's; within a country; cut to the `top` largest and each country's largest."""
-    cities = list(
-        {city.id: city for city in (choose(name)[0] for name in names)}.values() if names else catalogue.all_cities()
-    )
+    cities = list(dict.fromkeys(_chosen(names)) if names else catalogue.all_cities())
     if country:
         code = country_named(country)
         cities = [city for city in cities if city.country_code == code]
@@ -58,19 +72,17 @@ def _entry(manifest: bytes) -> Entry:
     info = json.loads(manifest)
     files = {**info["files"], MANIFEST: hashlib.sha256(manifest).hexdigest()}
     inputs = {name: label["status"] for name, label in info["inputs"].items()}
-    provisional = any(label["fallback"] for label in info["inputs"].values())
     return {
         "status": "done",
         "people": info["people"],
         "population": info["population"],
         "inputs": inputs,
-        "provisional": provisional,
         "sha256": files,
     }
 
 
 def _finished(out: str, city_id: int) -> Entry | None:
-    """A city's entry, if its files are whole and no service failed in their making."""
+    """A city's entry, if its files are whole."""
     store, root = url_to_fs(out)
     with suppress(OSError, ValueError, KeyError):
         entry = _entry(store.cat_file(f"{root}/{city_id}/{MANIFEST}"))
@@ -78,7 +90,7 @@ def _finished(out: str, city_id: int) -> Entry | None:
             with store.open(f"{root}/{city_id}/{name}", "rb") as file:
                 if hashlib.file_digest(file, "sha256").hexdigest() != digest:
                     return None
-        return None if entry["provisional"] else entry
+        return entry
     return None
 
 
@@ -88,12 +100,10 @@ def _make(out: str, city_id: int, options: dict[str, Any], offline: bool) -> Ent
         return entry
     if offline:
         os.environ["WORLDMOVE_OFFLINE"] = "1"
-    from worldmove_core.profile.inputs import shared_pois
     from worldmove_core.run.api import generate_in
 
     store, root = url_to_fs(out)
     with tempfile.TemporaryDirectory() as scratch:
-        options = options | {"pois": options["pois"] or shared_pois()}
         run = generate_in(Path(scratch), city_id, **options)
         store.makedirs(f"{root}/{city_id}", exist_ok=True)
         for name in [*run.files, MANIFEST]:
@@ -162,7 +172,7 @@ def batch(
     """Generate the cities that `out` lacks, and return each city's entry in the manifest. A failure stops no other."""
     from distributed import as_completed
 
-    if pois == "osm":
+    if pois == "osm" and overpass.is_public():
         raise InputError("A batch may not use the public Overpass server. Give an extract or Overture places.")
     out = str(out) if "://" in str(out) else str(Path(out).absolute())
     given = {"population": population, "pois": pois, "model": model}

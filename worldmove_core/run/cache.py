@@ -24,7 +24,7 @@ def _release() -> str:
     package, digest = Path(__file__).parents[1], hashlib.sha256()
     code = [path for part in ("places", "sources", "profile", "model", "run") for path in (package / part).glob("*.py")]
     for path in sorted(
-        [*code, package / "perceptron.py", ASSETS / "poi-tags.csv", *(ASSETS / "models").glob("*.safetensors")]
+        [*code, package / "perceptron.py", *ASSETS.rglob("*.csv"), *(ASSETS / "models").glob("*.safetensors")]
     ):
         digest.update(path.read_bytes())
     digest.update(str([path.stat().st_size for path in sorted((ASSETS / "world").iterdir())]).encode())

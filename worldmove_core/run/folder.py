@@ -108,7 +108,7 @@ class Run:
 
     @cached_property
     def od(self) -> pd.DataFrame:
-        """Home-to-work flows of all residents."""
+        """Home-to-work flows of everyone who has a workplace."""
         return pd.read_parquet(self.path_of("od.parquet"))
 
     @cached_property
@@ -195,10 +195,11 @@ def write_profile(folder: Path, profile: Profile) -> None:
 def write_run(
     folder: Path, profile: Run, area: Profile, parts: Iterable[tuple[pd.DataFrame, pd.DataFrame]], info: dict[str, Any]
 ) -> None:
-    """Write a profile's files, the flows of `area`, and successive parts of the people and stays."""
+    """Write a profile's files, the flows and jobs of `area`, and successive parts of the people and stays."""
     for name in PROFILE_FILES:
         shutil.copyfile(profile.path_of(name), folder / name)
     if area.od is not profile.od:
+        area.cells.to_parquet(folder / "cells.parquet", index=False)
         area.od.to_parquet(folder / "od.parquet", index=False)
     with ExitStack() as stack:
         writers: dict[str, pq.ParquetWriter] = {}

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from worldmove_core.errors import InputError
 from worldmove_core.model.day import ACTIVITIES, SLOTS
 from worldmove_core.places.boundary import Boundary, check_cells
-from worldmove_core.profile import commuting
-from worldmove_core.profile.build import Profile
+from worldmove_core.profile import commuting, jobs, workplaces
+from worldmove_core.profile.build import MODELLED_FLOWS, Profile
 from worldmove_core.profile.cells import tabulate
 from worldmove_core.profile.inputs import NO_POIS
 from worldmove_core.profile.town import Town
@@ -63,14 +63,8 @@ def _profile(path: Path, lonlat: NDArray, arrays: dict[str, NDArray]) -> Profile
     lattice = np.column_stack([columns, rows, np.ones(len(rows))])
     xy = lattice @ np.linalg.lstsq(lattice, boundary.frame.to_km(lonlat))[0]
     pois = arrays["poi"].reshape(len(xy), 34) if "poi" in arrays and arrays["poi"].any() else None
-    town = Town(
-        boundary.frame,
-        boundary.country_code,
-        xy,
-        np.ones(len(xy)),
-        np.nan_to_num(arrays["pop"].ravel()).clip(min=0),
-        pois,
-    )
+    people = np.nan_to_num(arrays["pop"].ravel()).clip(min=0)
+    town = Town(boundary.frame, xy, np.ones(len(xy)), people, pois, np.ones(len(xy), bool))
     if town.population.sum() < 1:
         raise ValueError("its population is zero")
     supplied = Provenance("supplied", f"File {path.name}")
@@ -78,10 +72,12 @@ def _profile(path: Path, lonlat: NDArray, arrays: dict[str, NDArray]) -> Profile
         "boundary": Provenance("supplied", boundary.source),
         "population": replace(supplied, note="Files from WorldMove's site can count people several times over."),
         "pois": NO_POIS if pois is None else supplied,
-        "od": Provenance("estimated", "Commuting model"),
+        "jobs": workplaces.modelled_label(town),
+        "od": MODELLED_FLOWS,
     }
-    od = commuting.flows(town)
-    return Profile(boundary, "square", tabulate(town, od).assign(inside=True), od, inputs)
+    placed = jobs.modelled(town, commuting.bundled_weights())
+    od = commuting.flows(town, placed, commuting.bundled_weights())
+    return Profile(boundary, "square", tabulate(town, od, placed.services), od, inputs)
 
 
 def _tables(days: NDArray, cells: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

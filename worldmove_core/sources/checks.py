@@ -12,7 +12,7 @@ from worldmove_core.places.grid import cover
 from worldmove_core.places.search import choose
 from worldmove_core.progress import silent
 from worldmove_core.sources import ghs, overpass, wof, worldpop
-from worldmove_core.sources.raster import read_population
+from worldmove_core.sources.raster import read_counts
 
 BOX = (6.12, 49.60, 6.14, 49.62)
 
@@ -22,7 +22,7 @@ def check_all() -> Iterator[tuple[str, bool, str]]:
     area = Boundary.of_box(*BOX)
 
     def people(files: list[Path]) -> tuple[bool, str]:
-        total = sum(read_population(file, cover(area.shape_km, area.frame))[0].sum() for file in files)
+        total = sum(read_counts(file, cover(area.shape_km, area.frame))[0].sum() for file in files)
         return 2000 < total < 100_000, f"{total:,.0f} people in the box"
 
     def pois() -> tuple[bool, str]:

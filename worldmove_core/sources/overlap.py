@@ -7,9 +7,9 @@ import shapely
 from exactextract import Feature, FeatureSource, exact_extract
 from exactextract.raster import NumPyRasterSource
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import ndimage, sparse
 
-from worldmove_core.places.frame import Bounds
+from worldmove_core.places.frame import Bounds, km_a_degree
 
 
 class _Shape(Feature):
@@ -51,6 +51,18 @@ def sum_over(counts: NDArray, bounds: Bounds, shapes: NDArray) -> NDArray:
         sums = exact_extract(NumPyRasterSource(counts, *bounds), _Shapes(parts[keep]), "sum")
         np.add.at(totals, owner[keep], [feature["properties"]["sum"] for feature in sums])
     return totals
+
+
+def sum_over_squares(counts: NDArray, bounds: Bounds, lonlat: NDArray) -> NDArray:
+    """As `sum_over` for a raster in degrees, but many times quicker, for whole square kilometres at points, (n, 2)."""
+    west, _, east, north = bounds
+    pixels_a_degree = counts.shape[1] / (east - west)
+    row, column = (north - lonlat[:, 1]) * pixels_a_degree, (lonlat[:, 0] - west) * pixels_a_degree
+    height, width = (pixels_a_degree / 2 / km for km in km_a_degree(lonlat[:, 1]))
+    # A summed-area table, interpolated at the corners, shares the pixels that an edge cuts.
+    table = np.pad(counts, [(1, 0), (1, 0)]).cumsum(axis=0, dtype=float).cumsum(axis=1)
+    corners = [[row + down * height, column + right * width] for down in (-1, 1) for right in (-1, 1)]
+    return [1, -1, -1, 1] @ np.array([ndimage.map_coordinates(table, at, order=1, mode="nearest") for at in corners])
 
 
 def shares(zones: NDArray, cells: NDArray) -> sparse.csr_array:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,13 @@ SERVICE = web.Service(
     "Overpass", "WORLDMOVE_OVERPASS_URL", "https://overpass-api.de/api/interpreter",
     stall_seconds=120, backoff_seconds=30, gap_seconds=1, keep_days=90,
 )  # fmt: skip
+
+
+def is_public() -> bool:
+    """Whether requests would go to the public server, which a hosted portal or a batch may not use."""
+    return not os.environ.get(SERVICE.variable)
+
+
 BOX_DEGREES = 0.4  # about 2,000 km2 at most
 SPLITS = 2  # times that a box which the server cannot finish is quartered
 _UNFINISHED = 200  # the status with which it says so

@@ -120,8 +120,8 @@ def _summed(path: Path, grid: Grid, amount: Amount) -> tuple[NDArray, NDArray]:
     return sums, reached
 
 
-def read_population(path: Path, grid: Grid) -> tuple[NDArray, NDArray]:
-    """People in each cell, and whether the raster reaches it. No-data, negative and NaN pixels hold nobody."""
+def read_counts(path: Path, grid: Grid) -> tuple[NDArray, NDArray]:
+    """The sum in each cell, and whether the raster reaches it. No-data, negative and NaN pixels count nothing."""
     return _summed(path, grid, lambda pixels: np.nan_to_num(pixels, posinf=0).clip(min=0))
 
 

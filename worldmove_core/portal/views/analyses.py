@@ -17,8 +17,8 @@ from worldmove_core.portal import charts, controls, layers, maps, private, scene
 from worldmove_core.portal.addresses import is_hosted
 from worldmove_core.portal.controls import LINKED, SHAPES
 from worldmove_core.portal.text import plain
-from worldmove_core.profile.inputs import shared_pois
 from worldmove_core.run.folder import Run
+from worldmove_core.sources import overpass
 
 
 def _numbers(defaults: object, labels: dict[str, tuple[str, float]]) -> dict[str, Any]:
@@ -58,7 +58,7 @@ def _exposure(key: str, run: Run) -> None:
         token = controls.upload(
             "A GeoTIFF, polygons, or an .osm.pbf for green space", "layer", ["tif", "tiff", "pbf", *SHAPES]
         )
-        allowed = not is_hosted(st.context.headers) or shared_pois() is None
+        allowed = not (is_hosted(st.context.headers) and overpass.is_public())
         live = not token and allowed and st.toggle("Green space from OpenStreetMap", key="green", **LINKED)
         if not (token or live):
             return

@@ -43,6 +43,9 @@ def show(key: str) -> None:
     things = "trips" if hours else "commuters"
     status = "synthetic" if hours else run.inputs["od"].status
     maps.show(scenes.flow_map(key, zones, table, shown, zone, f"{things.capitalize()} ({status})"), choose)
+    if run.od.empty and not hours:
+        st.caption("Nobody in this run has a workplace.")
+        return
     within = table.volume[table.origin == table.destination].sum() / max(table.volume.sum(), 1e-9)
     where = "between zones" if zone is None else f"to and from {plain(zones.names[zone])}"
     st.caption(

@@ -10,10 +10,12 @@ def show(key: str) -> None:
     """Maps of the cells' features, and a table of sources."""
     run = layers.open_run(key)
     status = {name: label.status for name, label in run.inputs.items()}
+    placed = run.inputs.get("jobs", run.inputs["od"])  # a stored run of 0.1.0 has one label for both
+    jobs = placed.status + ", model-labelled centres" * ("Model-labelled" in str(placed))
     options = {
         "Population": ("population", f"People a km² ({status['population']})"),
-        "Popularity": ("popularity", f"Percentile by commuters who arrive ({status['od']})"),
-        "Jobs": ("jobs", f"Commuters who arrive, a km² ({status['od']})"),
+        "Popularity": ("popularity", f"Percentile by jobs ({jobs})"),
+        "Jobs": ("jobs", f"Jobs a km² ({jobs})"),
     }
     if columns := [column for column in run.cells.filter(like="poi_") if run.cells[column].any()]:
         names = {"All POIs": "pois"} | {f"POIs: {str(column)[4:].replace('_', ' ')}": str(column) for column in columns}

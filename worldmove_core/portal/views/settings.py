@@ -10,14 +10,13 @@ from worldmove_core.portal.controls import LINKED, SHAPES
 from worldmove_core.run.settings import Settings
 
 POPULATION = {
-    "Best at hand": "",
+    "Bundled estimate": "",
     "WorldPop, 1 km": "worldpop",
     "WorldPop, 100 m": "worldpop-100m",
     "GHS-POP": "ghs",
-    "Offline estimate": "estimate",
     "My file": None,
 }
-POIS = {"Best at hand": "", "OpenStreetMap": "osm", "None": "none", "My file": None}
+POIS = {"Default": "", "OpenStreetMap": "osm", "None": "none", "My file": None}
 
 
 def _settings() -> dict[str, Any]:
@@ -46,7 +45,7 @@ def _inputs(of_city: bool) -> dict[str, Any]:
         if of_city
         else "urban"
     )
-    surroundings = st.toggle("Include the rest of a town that the boundary cuts", True, key="surroundings", **LINKED)
+    surroundings = st.toggle("Include the surroundings, whose people come in", True, key="surroundings", **LINKED)
     if (population := controls.pick("Population", POPULATION, "population", 300)) is None:
         population = controls.upload(
             "A GeoTIFF, or zones with a population column", "population_file", ["tif", "tiff", "csv", *SHAPES]
@@ -55,6 +54,9 @@ def _inputs(of_city: bool) -> dict[str, Any]:
         pois = controls.upload(
             "An .osm.pbf, Overture places, or points with a category", "pois_file", ["pbf", "csv", *SHAPES]
         )
+    jobs = controls.upload(
+        "Jobs", "jobs", ["tif", "tiff", "csv", *SHAPES], "A GeoTIFF, or zones or points with a jobs column."
+    )
     od = controls.upload(
         "Commuting flows",
         "od",
@@ -67,6 +69,7 @@ def _inputs(of_city: bool) -> dict[str, Any]:
         "surroundings": surroundings,
         "population": population,
         "pois": pois,
+        "jobs": jobs,
         "od": od,
         "zones": zones,
     }
