@@ -25,6 +25,7 @@ PLAUSIBLE = {
     "residents": (1, 45e6),
     "people a km2": (1, 30_000),
     "mean trip km": (0.1, 15),
+    "mean commute km": (0, 20),
     "trips a weekday": (1, 5),
     "away at 03:30": (0, 0.06),
     "away at noon": (0.25, 0.75),
@@ -37,7 +38,8 @@ def figures(folder: Path) -> dict[str, object]:
     away = 1 - summaries.rhythm(run, weekdays).home
     density = run.info["population"] / run.cells.area_km2[run.cells.inside].sum()
     rate = trips.day.isin(weekdays).sum() / len(weekdays) / run.info["residents"]
-    values = run.info["population"], density, summaries.km_between(run, trips).mean(), rate, away[7], away[24]
+    commute = np.average(summaries.km_between(run, run.od), weights=run.od.commuters)
+    values = run.info["population"], density, summaries.km_between(run, trips).mean(), commute, rate, away[7], away[24]
     return {"city": run.name, **dict(zip(PLAUSIBLE, values, strict=True))}
 
 

@@ -23,9 +23,9 @@ st.header("How close it comes")
 benchmark.show()
 st.header("Credits")
 st.markdown(
-    "Urban outlines and the population estimate: European Commission, Joint Research Centre (GHS-WUP-DEGURBA) "
-    "and GeoNames, "
-    "both CC BY 4.0. Coasts, streets and points of interest: © OpenStreetMap contributors, ODbL. Borders: "
-    "Natural Earth. "
-    "Population rasters: WorldPop and GHS-POP, CC BY 4.0. Maps: deck.gl, Leaflet and Leaflet.draw."
+    "Population: Kontur, and on request WorldPop and GHS-POP. Outlines: European Commission, Joint Research Centre "
+    "(GHS-WUP-DEGURBA) and GeoNames. Employment and vehicles: World Bank and Gapminder. All are CC BY 4.0. Job "
+    "centres are model-labelled. Night lights: NASA Black Marble. Coasts, borders, streets and points of interest: "
+    "© OpenStreetMap contributors, ODbL. Inland waters: NOAA (Mikelsons et al. 2021). Regions: Natural Earth. Maps: "
+    "deck.gl, Leaflet and Leaflet.draw."
 )

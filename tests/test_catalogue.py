@@ -85,7 +85,9 @@ def test_a_region_generates_under_its_name():
     assert (run.name, run.info["time_zone"], run.info["place"]["country_code"]) == ("Malta", "Europe/Malta", "MT")
 
 
-@pytest.mark.parametrize(("name", "city"), [("Kenya", "Nairobi"), ("Texas", "Houston"), ("Bavaria", "Munich")])
+@pytest.mark.parametrize(
+    ("name", "city"), [("Kenya", "Nairobi"), ("Mexico", "Mexico City"), ("Texas", "Houston"), ("Bavaria", "Munich")]
+)
 def test_a_larger_one_offers_its_cities(name, city):
     assert wm.search(name)[0].name == city
     with pytest.raises(wm.InputError, match=f"too large.*{city}"):

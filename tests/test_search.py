@@ -22,6 +22,12 @@ from worldmove_core.places.search import choose
         ("London", "London", "GB"),
         ("Portland, Maine", "Portland", "US"),
         ("Adamstown", "Adamstown", "PN"),
+        ("Wien", "Vienna", "AT"),
+        ("Firenze", "Florence", "IT"),
+        ("Rome", "Rome", "IT"),
+        ("Cork, Ireland", "Cork", "IE"),
+        ("Kuwait", "Kuwait", "KW"),
+        ("Grenada", "Grenada", "GD"),
         ("Rwanda", "Rwanda", "RW"),
         ("Malta", "Malta", "MT"),
         ("Hanover", "Hannover", "DE"),
@@ -54,7 +60,6 @@ def test_a_city_goes_before_the_territory_of_its_name(name):
         ("Salisbury", "Salisbury, United Kingdom"),
         ("Versailles", "Paris, France.*by its suburb Versailles"),
         ("Nairobi, Peru", "Nairobi, Kenya"),
-        ("name", "Namur"),
     ],
 )
 def test_a_weak_or_doubtful_match_stops_and_lists_the_candidates(query, offered):
@@ -82,10 +87,11 @@ def test_a_match_by_another_name_says_which(command, tmp_path):
 
 
 def test_a_batch_lists_every_doubt_before_it_begins(command, tmp_path):
-    (names := tmp_path / "cities.txt").write_text("name\nLucca\nSpringfield\n")
+    (names := tmp_path / "cities.txt").write_text("Name\nLucca\nSpringfield\nNiarobi\n")
     status, _, error = command("batch", "--list", names, "--out", tmp_path / "out")
     assert status == 2
-    assert "'name'" in error
+    assert "'Niarobi'" in error
+    assert "Name" not in error
     assert "'Springfield' could mean several places" in error
     assert not (tmp_path / "out").exists()
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import worldmove_core as wm
+from worldmove_core.model import bundle
 from worldmove_core.storage import evict
 
 STORED = Path(__file__).parent / "stored"
@@ -124,8 +125,10 @@ def test_the_least_recently_used_are_evicted(tmp_path):
 
 
 def test_stored_runs_and_models_of_every_format_open(tmp_path):
-    for folder in STORED.iterdir():
-        run = wm.Run(folder / "run")
+    for folder in STORED.glob("*/run"):
+        run = wm.Run(folder)
         assert run.stays.person.nunique() == len(run.people) == 20
-        assert len(list(wm.export(run, "csv", tmp_path / folder.name).glob("*.csv"))) >= 8
-        assert len(wm.generate(run, people=5, model=folder / "model.safetensors").people) == 5
+        assert len(list(wm.export(run, "csv", tmp_path / folder.parent.name).glob("*.csv"))) >= 8
+        for model in STORED.glob("*/model.safetensors"):
+            assert len(wm.generate(run, people=5, model=model).people) == 5
+    assert len(list(STORED.glob("*/model.safetensors"))) == bundle.FORMAT

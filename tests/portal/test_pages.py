@@ -184,6 +184,11 @@ def test_a_users_jobs_can_be_uploaded(page, portal, tmp_path):
     expect(page.get_by_text("Jobs: supplied")).to_be_visible()
 
 
+def test_a_doubtful_population_is_flagged(page, portal):
+    page.goto(f"{portal}/city?city=Abu+Dhabi&people=500")
+    expect(page.get_by_text("The estimate may be far off")).to_be_visible()
+
+
 def test_a_doubtful_name_offers_its_candidates(page, portal):
     page.goto(f"{portal}/city?city=Springfield")
     expect(page.get_by_text("could mean several places")).to_be_visible()

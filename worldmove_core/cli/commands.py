@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from worldmove_core.places.boundary import Place
     from worldmove_core.run.folder import Run
 
+_LIST_HEADERS = ("name", "names", "city", "cities", "city_name", "id", "place", "places", "town", "towns")
+
 
 def _given(args: Namespace, *without: str) -> dict[str, Any]:
     return {name: value for name, value in vars(args).items() if name not in ("action", "offline", *without)}
@@ -95,22 +97,25 @@ def export(args: Namespace) -> None:
 
 
 def batch(args: Namespace) -> int:
+    from worldmove_core.places.search import described
     from worldmove_core.run import batch as batches
     from worldmove_core.run.settings import Settings
 
     if "list" in args and not args.list.is_file():
         raise InputError(f"There is no file {args.list}.")
     lines = args.list.read_text("utf-8-sig", "replace").splitlines() if "list" in args else []
-    names, filters = (
-        [*args.names, *filter(None, (line.strip(' \t"') for line in lines))],
-        _only(args, "country", "top", "per_country"),
-    )
+    listed = list(filter(None, (line.strip(' \t"') for line in lines)))
+    has_header = bool(listed) and listed[0].lower() in _LIST_HEADERS
+    names, filters = [*args.names, *listed[has_header:]], _only(args, "country", "top", "per_country")
     if not (names or filters or "all" in args):
         raise InputError("Name the cities, or give --list, --country, --top, --per-country or --all.")
     settings = Settings(**_only(args, "people", "days", "seed", "stay_home", "commute"))
     options = _only(args, "population", "pois", "model", "scheduler", "workers")
+    chosen = batches.select(names, **filters)
+    if by_other_names := [city for city in chosen if city.matched]:
+        print(f"Chose {described(by_other_names)}.")
     with bars() as progress:
-        entries = batches.batch(batches.select(names, **filters), args.out, settings, progress=progress, **options)
+        entries = batches.batch(chosen, args.out, settings, progress=progress, **options)
     failed = {city: entry for city, entry in entries.items() if entry["status"] == "failed"}
     for city, entry in failed.items():
         print(f"Failed: {entry['name']} (id {city}): {entry['error']}")

@@ -10,7 +10,7 @@ from worldmove_core.places.countries import countries
 
 WORLD = "World"
 OWN = "the data on which the model was fine-tuned"
-ATTENDANCE = 0.8  # on a weekday; assumed for students, and for workers in a model of format 1
+ATTENDANCE = 0.8  # on a weekday; assumed for students, and for workers where no survey tells
 # The weekday that each calendar day, Monday first, behaves like: 5 is a half-busy day off and 6 the day of rest.
 _WEEKS = {
     (0, 1, 2, 4, 6, 5, 0): "BD BH DJ DZ EG IQ JO KW LY MV OM PS QA SA SD SY YE",
@@ -47,11 +47,6 @@ class Level:
         )
 
 
-def attendance_of(commute: float, country_code: str) -> float:
-    """A survey's share who go to work on a weekday, as a share of its country's employed."""
-    return min(commute / countries()[country_code].employed, 1)
-
-
 def region_of(country_code: str) -> str:
     """The region whose level a country takes."""
     continent = countries()[country_code].continent
@@ -83,6 +78,8 @@ def regional_levels(surveys: pd.DataFrame) -> dict[str, Level]:
     Rows hold `city`, `country` and the fields of `Level`, any of which may be missing. Surveys differ by method as
     much as by place, so a level is the median of its cities, in which the next wider level also has a vote.
     """
+    if surveys.attendance.isna().all():
+        surveys = surveys.assign(attendance=ATTENDANCE)
     out = 1 - surveys.stay_home
     cities = (
         surveys.assign(commute=surveys.commute / out, study=surveys.study / out).groupby(["country", "city"]).mean()

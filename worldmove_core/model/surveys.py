@@ -14,9 +14,10 @@ from worldmove_core.model import day
 from worldmove_core.model.diaries import Diaries, slot_diaries
 from worldmove_core.model.habits import shares_of
 from worldmove_core.model.landscape import Landscape
-from worldmove_core.model.levels import Level, attendance_of
+from worldmove_core.model.levels import Level
 from worldmove_core.model.training import Examples
 from worldmove_core.places.boundary import Boundary
+from worldmove_core.places.countries import countries
 from worldmove_core.places.frame import Frame
 from worldmove_core.places.grid import cover
 from worldmove_core.profile import commuting, jobs
@@ -45,6 +46,7 @@ class Survey:
     population: Path | None
     diaries: Diaries
     whole_week: bool  # days with no weekday were spread over all seven
+    employed: pd.Index | None = None  # the people who are, if the survey says
 
 
 def read_survey(folder: Path, rng: np.random.Generator, reserve: bool = False) -> Survey:
@@ -55,9 +57,11 @@ def read_survey(folder: Path, rng: np.random.Generator, reserve: bool = False) -
     whole_week = "week" in list(gpd.read_file(folder / "boundary.geojson").get("days", []))
     diaries = slot_diaries(pd.read_parquet(folder / "stays.parquet"), rng)
     diaries = diaries.take((pd.factorize(diaries.days.person)[0] % RESERVED == 0) == reserve)
-    return Survey(
-        folder.name, Boundary.of_file(folder / "boundary.geojson"), folder / "population.tif", diaries, whole_week
-    )
+    employed = None
+    if (folder / "people.parquet").is_file():
+        employed = pd.Index(pd.read_parquet(folder / "people.parquet").query("status == 'employed'").person)
+    boundary = Boundary.of_file(folder / "boundary.geojson")
+    return Survey(folder.name, boundary, folder / "population.tif", diaries, whole_week, employed)
 
 
 def weekend_of(surveys: list[Survey]) -> NDArray:
@@ -90,7 +94,8 @@ def level_of(survey: Survey) -> Level:
     out, work, study = shares_of(days)
     travellers = days[days.itinerary != "H"]
     trips = np.average(travellers.trips, weights=travellers.weight)
-    return Level(1 - out, work, study, trips, attendance_of(work, survey.boundary.country_code))
+    workdays = days[days.person.isin([] if survey.employed is None else survey.employed)]
+    return Level(1 - out, work, study, trips, shares_of(workdays)[1] if len(workdays) else np.nan)
 
 
 def other_levels(folder: Path) -> pd.DataFrame:
@@ -111,7 +116,7 @@ def other_levels(folder: Path) -> pd.DataFrame:
         )
         columns = [people.n == 0, people.work, people.study & ~people.work, people.n]
         home, work, study, count = np.average(columns, axis=1, weights=people.weight)
-        level = Level(home, work, study, count / (1 - home), attendance_of(work, "US"))
+        level = Level(home, work, study, count / (1 - home), work / countries()["US"].employed)
         rows.append({"city": "", "country": "US", **vars(level)})
     return pd.DataFrame(rows, columns=["city", "country", *Level.__annotations__])
 

@@ -1,21 +1,19 @@
 """Find the catalogue's cities, countries and regions by name."""
 
 import os
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 from worldmove_core.errors import InputError
-from worldmove_core.places import catalogue, names
+from worldmove_core.places import catalogue, matching, names
 from worldmove_core.places.catalogue import City
 from worldmove_core.places.names import Kind, Name, fold
 
 MAX_QUERY = 200  # characters; the longest label is under half of this
 CLEAR_LEAD = 6  # times its nearest namesake's weight, for a match to be taken without asking
-LEAST_OTHER = 5000  # the weight under which another name in Latin script is too obscure: "Name" is one for Namur
+LEAST_OTHER = 5000  # the weight under which another name in Latin script is too obscure to act on
 LISTED = 6  # candidates in a message
 _FILE_ENDINGS = (".geojson", ".json", ".kml", ".kmz", ".gpkg", ".shp", ".zip", ".parquet")
-_TYPO_WEIGHT = 0.3  # an unfinished name is likelier than a slip, but "Londo" should be London rather than a village
 _TOWN_DEGREES = 0.05  # half the side of the box that is suggested for a town outside the catalogue
 
 
@@ -30,52 +28,6 @@ def country_named(name: str) -> str:
     if len(codes := {entry.country_code for entry in named if entry.outline_kind == "country"}) != 1:
         raise InputError(f"{name!r} does not name one country. Give its two-letter code.")
     return codes.pop()
-
-
-def _readings(query: str) -> list[tuple[str, list[str]]]:
-    """Ways to read a query as a folded name and those of the territories that it lies in."""
-    name, *areas = [part for part in map(fold, re.split("[,\uff0c;]", query)) if part] or [""]
-    words = name.split()
-    unpunctuated = [(" ".join(words[:-n]), [" ".join(words[-n:]), *areas]) for n in range(1, min(len(words), 4))]
-    return [(name, areas), *[(fold(query), [])] * bool(areas), *unpunctuated] if name else []
-
-
-def _territories(text: str, forgiving: bool) -> set[int]:
-    """The ids that a qualifier may mean. "Niger" is near "Nigeria", so a country's name is never taken for a slip."""
-    hits = names.exact(text)
-    if forgiving and len(text) > 4 and not any(catalogue.entry(hit.place).is_territory for hit in hits):
-        hits += names.longer(text) + names.misspelt(text, 1)
-    return {hit.place for hit in hits}
-
-
-def _matches(query: str, find: Callable[[str], Iterable[Name]], forgiving: bool = True) -> list[Name]:
-    """The heaviest name of each entry that `find` gives for some reading of a query, the heaviest first."""
-    hits = []
-    for text, areas in _readings(query):
-        if all(wanted := [_territories(area, forgiving) for area in areas]):
-            hits += [
-                hit
-                for hit in find(text)
-                if hit.kind != Kind.CODE
-                and all(ids.intersection(catalogue.territories_of(hit.place)) for ids in wanted)
-            ]
-    best: dict[int, Name] = {}
-    for hit in sorted(hits, key=lambda hit: -hit.weight):
-        best.setdefault(hit.place, hit)
-    return list(best.values())
-
-
-def _near(text: str) -> list[Name]:
-    slips = [hit._replace(weight=hit.weight * _TYPO_WEIGHT) for hit in names.misspelt(text, 1)]
-    return names.exact(text) + names.longer(text) + slips
-
-
-def _far(text: str) -> list[Name]:
-    return names.misspelt(text, 2)
-
-
-def _own_longer(text: str) -> list[Name]:
-    return [hit for hit in names.longer(text) if hit.kind == Kind.OWN]
 
 
 def _entry(hit: Name) -> City:
@@ -99,8 +51,8 @@ def search(query: str = "", limit: int = 20) -> list[City]:
     if query.isdecimal():
         exact, near = list(filter(None, [catalogue.find(int(query))])), []
     else:
-        hits = _matches(query, names.exact, forgiving=False)
-        others = _matches(query, _own_longer if hits else _near) or ([] if hits else _matches(query, _far))
+        hits = matching.exact(query)
+        others = matching.longer(query) if hits else matching.near(query)
         exact, near = (list(map(_entry, some[: 2 * limit])) for some in (hits, others))
     within = catalogue.cities_in(exact[0]) if exact and exact[0].is_territory else []
     return [entry for entry in dict.fromkeys([*exact, *within, *near]) if _has_outline(entry)][:limit]
@@ -118,7 +70,7 @@ def described(entries: Iterable[City]) -> str:
 
 
 def _small_towns(query: str) -> list[tuple[int, str]]:
-    """The gazetteer's places of a name that the catalogue lacks, largest first: population, and how to ask for it."""
+    """The gazetteer's small places of a name, largest first: population, and how to ask for it."""
     from worldmove_core.places import gazetteer
     from worldmove_core.places.countries import countries
 
@@ -136,9 +88,11 @@ def _doubt(query: str, hits: list[Name]) -> InputError:
     """The error for a query that names no place, or several."""
     candidates = [_entry(hit) for hit in hits] or search(query, LISTED) or search(query.split(",")[0] or query, LISTED)
     problem = f"{query!r} could mean several places." if len(hits) > 1 else f"No city is named exactly {query!r}."
-    advice = [f"Did you mean {described(candidates[:LISTED])}? Give the id, or the name in full."] * bool(candidates)
+    advice = []
     if all(hit.kind == Kind.OTHER for hit in hits) and (towns := _small_towns(query)):
-        advice.insert(0, f"Too small for the catalogue: {'; '.join(town for _, town in towns)}.")
+        advice.append(f"Too small for the catalogue: {'; '.join(town for _, town in towns)}.")
+    if candidates:
+        advice.append(f"Did you mean {described(candidates[:LISTED])}? Give the id, or the name in full.")
     return InputError(" ".join([problem, *(advice or ["Check its spelling, or give a boundary file or a box."])]))
 
 
@@ -146,7 +100,8 @@ def _is_clear(query: str, hits: list[Name]) -> bool:
     """Whether the first of some exact matches is a place's name, and far outweighs whatever else has that name."""
     if not hits or hits[0].kind == Kind.SUBURB:
         return False
-    rivals = [hit.weight for hit in hits[1:2]]
+    # Lomé is Rome in some language, which casts no doubt on Rome's own name.
+    rivals = [hit.weight for hit in hits[1:] if hit.kind == Kind.OWN or hits[0].kind != Kind.OWN]
     if hits[0].kind == Kind.OTHER and hits[0].text.isascii() and "," not in query:
         rivals += [LEAST_OTHER / CLEAR_LEAD, *(people for people, _ in _small_towns(query))]
     return hits[0].weight >= CLEAR_LEAD * max(rivals, default=0)
@@ -160,7 +115,7 @@ def choose(query: str) -> tuple[City, list[City]]:
         if (best := catalogue.find(int(query))) is None:
             raise InputError(f"No city in the catalogue has the id {query}.")
         others = []
-    elif _is_clear(query, hits := _matches(query, names.exact, forgiving=False)):
+    elif _is_clear(query, hits := matching.exact(query)):
         best, *others = map(_entry, hits[:LISTED])
     else:
         raise _doubt(query, hits)

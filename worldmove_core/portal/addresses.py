@@ -29,5 +29,5 @@ def basemap() -> dict[str, Any]:
     return {
         "api": prefix(),
         "streets": None if is_offline() else os.environ.get("WORLDMOVE_TILES", OSM_TILES) or None,
-        "credit": "© OpenStreetMap contributors · JRC GHSL · GeoNames · Natural Earth",
+        "credit": "© OpenStreetMap contributors · Kontur · JRC GHSL · NOAA · GeoNames · Natural Earth",
     }

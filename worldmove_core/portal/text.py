@@ -30,6 +30,14 @@ def badges(inputs: dict[str, Provenance]) -> str:
     )
 
 
+def doubts(inputs: dict[str, Provenance]) -> str:
+    """A line of Markdown that warns of an estimated population that is known to be off; or nothing."""
+    people = inputs["population"]
+    return (
+        f"  \n:orange[:material/warning:] {plain(people.note)}" if people.status == "estimated" and people.note else ""
+    )
+
+
 def rough(value: float) -> str:
     """A number to three significant figures, as befits an estimate."""
     value = float(f"{value:.3g}")

@@ -77,10 +77,9 @@ def modelled(town: Town, weights: perceptron.Weights) -> Jobs:
         pull = np.where(mapped, informed * pull[mapped].sum() / informed[mapped].sum(), pull)
     central, other = allocate(market_of(town), pull)
     spread, total = town.centre_jobs, central + other + 1e-12
-    heavy = np.bincount(
-        spread.cell, spread.jobs * ~town.centres.kind.isin(SERVICE_KINDS).to_numpy()[spread.centre], len(total)
-    )
-    return Jobs(total, central / total, 1 - central / total * heavy / (town.in_centres + 1e-12))
+    is_industrial = ~town.centres.kind.isin(SERVICE_KINDS).to_numpy()[spread.centre]
+    industrial = np.bincount(spread.cell, spread.jobs * is_industrial, len(total)) / (town.in_centres + 1e-12)
+    return Jobs(total, central / total, 1 - industrial * central / total)
 
 
 def with_counts(jobs: Jobs, counts: NDArray, covered: NDArray) -> tuple[Jobs, float]:

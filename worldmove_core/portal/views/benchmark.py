@@ -9,6 +9,7 @@ from worldmove_core.environment import ASSETS
 
 TITLES = {
     "zero-shot": "Each city left out of training, beside Ditras. Lower KS and rhythm error are better, and higher CPC.",
+    "commuting": "Against observed flows, each city left out. CPC and overlap are best at 1, and top jobs at 0.2.",
     "fine-tuned": "Fine-tuned on half of a city's people, or on 500, and scored on the other half.",
     "privacy": "Success of attacks that try to tell who was trained on. Chance is 0.5.",
 }
