@@ -1,11 +1,13 @@
 """Read users' vector files into EPSG:4326.
 
 GDAL picks a driver by a file's content, and some drivers follow links to other files and to URLs. So it only gets
-binary formats whose signature has been checked, and the text formats are parsed here.
+binary formats whose signature has been checked, and a GeoPackage only without its programs. The text
+formats are parsed here.
 """
 
 import json
 import re
+import sqlite3
 import tempfile
 import zipfile
 from collections.abc import Callable
@@ -19,13 +21,14 @@ import shapely
 from pyproj.exceptions import CRSError
 
 from worldmove_core.errors import InputError
+from worldmove_core.places.geopackage import inert_copy
 
 MAX_MEGABYTES = 200  # of a file, and of what a zip unpacks to
 _SHAPEFILE_PARTS = {".shp", ".shx", ".dbf", ".prj", ".cpg"}
 _BROKEN = (
     RecursionError,
     *(ValueError, KeyError, TypeError, AttributeError, IndexError, RuntimeError, OSError),
-    *(ElementTree.ParseError, zipfile.BadZipFile, shapely.errors.ShapelyError, CRSError),
+    *(ElementTree.ParseError, zipfile.BadZipFile, shapely.errors.ShapelyError, CRSError, sqlite3.Error),
 )
 
 
@@ -56,14 +59,23 @@ def _kml(path: Path) -> gpd.GeoDataFrame:
     return gpd.GeoDataFrame(geometry=shapes, crs="EPSG:4326")
 
 
-def _binary(path: Path) -> gpd.GeoDataFrame:
+def _only_layer(path: Path, signature: bytes) -> gpd.GeoDataFrame:
     with path.open("rb") as file:
-        if not file.read(16).startswith((b"SQLite format 3\0", b"\0\0\x27\x0a")):
+        if file.read(len(signature)) != signature:
             raise ValueError("its content is not what its name says")
     layers = [name for name, geometry in pyogrio.list_layers(path) if geometry]
     if len(layers) != 1:
         raise ValueError(f"it must hold one layer of shapes, and holds {len(layers)}: {', '.join(layers)}")
     return gpd.read_file(path, layer=layers[0])
+
+
+def _shapefile(path: Path) -> gpd.GeoDataFrame:
+    return _only_layer(path, b"\0\0\x27\x0a")
+
+
+def _geopackage(path: Path) -> gpd.GeoDataFrame:
+    with tempfile.TemporaryDirectory() as folder:
+        return _only_layer(inert_copy(path, Path(folder, "copy.gpkg")), b"SQLite format 3\0")
 
 
 def unpack(path: Path, endings: tuple[str, ...], folder: Path) -> Path:
@@ -100,8 +112,8 @@ READERS: dict[str, Callable[[Path], gpd.GeoDataFrame]] = {
     ".geojson": _geojson,
     ".json": _geojson,
     ".kml": _kml,
-    ".gpkg": _binary,
-    ".shp": _binary,
+    ".gpkg": _geopackage,
+    ".shp": _shapefile,
     ".zip": _zipped,
     ".kmz": _zipped,
     ".parquet": gpd.read_parquet,

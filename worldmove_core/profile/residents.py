@@ -39,8 +39,8 @@ def _doubt(boundary: Boundary, people: float) -> str:
     if known < 100_000 or 1 / DOUBTFUL < people / known < DOUBTFUL:
         return ""
     return (
-        f"The estimate may be far off here: {boundary.name} has about {float(f'{known:.2g}'):,.0f} people by a model-labelled "
-        "figure. WorldPop or GHS-POP may do better."
+        f"The estimate may be far off here: {boundary.name} has about {float(f'{known:.2g}'):,.0f} people by a "
+        "model-labelled figure. WorldPop or GHS-POP may do better."
     )
 
 
