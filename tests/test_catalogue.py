@@ -86,7 +86,14 @@ def test_a_region_generates_under_its_name():
 
 
 @pytest.mark.parametrize(
-    ("name", "city"), [("Kenya", "Nairobi"), ("Mexico", "Mexico City"), ("Texas", "Houston"), ("Bavaria", "Munich")]
+    ("name", "city"),
+    [
+        ("Kenya", "Nairobi"),
+        ("Mexico", "Mexico City"),
+        ("Texas", "Houston"),
+        ("Florida", "Miami"),
+        ("Bavaria", "Munich"),
+    ],
 )
 def test_a_larger_one_offers_its_cities(name, city):
     assert wm.search(name)[0].name == city

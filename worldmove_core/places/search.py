@@ -49,13 +49,14 @@ def search(query: str = "", limit: int = 20) -> list[City]:
     if not (query := _checked(query)):
         return list(catalogue.all_cities())
     if query.isdecimal():
-        exact, near = list(filter(None, [catalogue.find(int(query))])), []
+        leading, rest = list(filter(None, [catalogue.find(int(query))])), []
     else:
         hits = matching.exact(query)
+        rivals = [hit for hit in hits[1:] if hit.kind == Kind.OWN and CLEAR_LEAD * hit.weight > hits[0].weight]
         others = matching.longer(query) if hits else matching.near(query)
-        exact, near = (list(map(_entry, some[: 2 * limit])) for some in (hits, others))
-    within = catalogue.cities_in(exact[0]) if exact and exact[0].is_territory else []
-    return [entry for entry in dict.fromkeys([*exact, *within, *near]) if _has_outline(entry)][:limit]
+        leading, rest = (list(map(_entry, some[: 2 * limit])) for some in (hits[:1] + rivals, hits + others))
+    within = catalogue.cities_in(leading[0]) if leading and leading[0].is_territory else []
+    return [entry for entry in dict.fromkeys([*leading, *within, *rest]) if _has_outline(entry)][:limit]
 
 
 def _checked(query: str) -> str:
