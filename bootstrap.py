@@ -5,6 +5,7 @@ python3 bootstrap.py test [OPTIONS]
 """
 
 import os
+import platform
 import subprocess
 import sys
 import venv
@@ -12,7 +13,20 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.resolve()
 BIN = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
+OLDEST_PYTHON = (3, 11)
 ACTIONS = {"serve": ("requirements.txt", ["worldmove_core", "serve"]), "test": ("requirements-dev.txt", ["pytest"])}
+
+
+def unsupported() -> str:
+    """Why the pinned libraries cannot be installed here, or nothing."""
+    if sys.version_info[:2] < OLDEST_PYTHON:
+        return "WorldMove needs Python 3.11 or later."
+    if sys.platform == "darwin" and (platform.machine() != "arm64" or int(platform.mac_ver()[0].split(".")[0]) < 14):
+        return (
+            "On a Mac, WorldMove's PyTorch needs Apple silicon, macOS 14 or later, and a Python that does not run "
+            "under Rosetta. On any other Mac, run it in a Linux container or virtual machine."
+        )
+    return ""
 
 
 def install(requirements: str) -> None:
@@ -33,6 +47,8 @@ def main() -> int:
     """Run the action that the arguments name."""
     if len(sys.argv) < 2 or sys.argv[1] not in ACTIONS:
         sys.exit(__doc__)
+    if cause := unsupported():
+        sys.exit(cause)
     requirements, module = ACTIONS[sys.argv[1]]
     install(requirements)
     os.chdir(ROOT)

@@ -55,17 +55,14 @@ def sampler(scratch: Path) -> None:
     import peers
 
     from worldmove_core.model.bundle import load
-    from worldmove_core.model.week import Sampler
     from worldmove_core.run.api import MODEL
-    from worldmove_core.run.generation import simulate
-    from worldmove_core.run.people import draw
+    from worldmove_core.run.generation import cast, simulate
 
     profile, model = wm.make_profile(**inputs_of("santiago")), load(MODEL, "")
     area, ditras = profile.profile(), peers.models.Ditras(peers.diaries_without("santiago"))
 
     def ours() -> None:
-        days = Sampler(model, area, model.level_in(area)[1], np.random.default_rng(0))
-        list(simulate(area, days, draw(area.cells, area.od, days.role_shares, PEOPLE, days.rng), 7))
+        list(simulate(*cast(model, area, PEOPLE, wm.Settings()), 7))
 
     rivals = {"DensityEPR": peers.models.DensityEPR(), "Ditras": ditras}
     for name, work in {

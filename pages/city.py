@@ -8,7 +8,7 @@ from worldmove_core.environment import PAGES
 from worldmove_core.places.search import choose
 from worldmove_core.portal import controls, layers, uploads, waiting
 from worldmove_core.portal.orders import Opening, boundary_of
-from worldmove_core.portal.text import badges, doubts, plain, rough
+from worldmove_core.portal.text import accounts, badges, doubts, plain, rough
 from worldmove_core.portal.views import downloads, settings
 
 VIEWS = {
@@ -46,4 +46,6 @@ facts = [
 if outsiders := info["people"] - info["residents"]:
     facts[2] += f" ({outsiders:,} live outside)"
 st.markdown(f":gray[{' · '.join(facts)}] &nbsp; {badges(run.inputs)}{doubts(run.inputs)}")
+if read := accounts(run.inputs):
+    st.caption(read)
 import_module(f"worldmove_core.portal.views.{VIEWS[controls.tabs('View', list(VIEWS), 'view')]}").show(key)

@@ -7,6 +7,7 @@ from worldmove_core.environment import PAGES
 from worldmove_core.errors import InputError
 from worldmove_core.places.search import MAX_QUERY, choose
 from worldmove_core.portal import controls, drawing
+from worldmove_core.portal.messages import explain
 from worldmove_core.portal.orders import boundary_of
 from worldmove_core.portal.text import plain, rough
 
@@ -20,7 +21,8 @@ with side:
     file = controls.upload(
         "Or upload a boundary",
         "area",
-        ["geojson", "json", "zip", "gpkg", "kml", "kmz"],
+        controls.SHAPES,
+        "boundary",
         "A shapefile goes in a zip, with its .prj.",
     )
     report = st.container()
@@ -34,7 +36,7 @@ try:
         view = boundary_of(str(found.id), "").shape
         city, start = (str(found.id), view) if from_outline else ("", None)
 except InputError as error:
-    report.error(plain(str(error)))
+    report.error(plain(explain(error)[0]))
     file = ""
 
 with canvas:

@@ -4,21 +4,19 @@ import pandas as pd
 import streamlit as st
 
 from worldmove_core.environment import PAGES
-from worldmove_core.places.search import MAX_QUERY, choose, search
+from worldmove_core.places.search import MAX_QUERY, choose
 from worldmove_core.portal import private, uploads, waiting
 from worldmove_core.portal.text import plain
 
 st.title("Fine-tune on your own data")
 st.markdown(
     "Upload GPS points, stays, check-ins or a trip diary of 50 people or more. It needs a person, a position and "
-    "a time "
-    "in each row, under the names that scikit-mobility or trackintel use, or under your own. A gap in a trace "
-    "counts as "
-    "unknown. A fifth of the people are held out, to score the model before and after."
+    "a time in each row, under the names that scikit-mobility or trackintel use, or under your own. A gap in a trace "
+    "counts as unknown. A fifth of the people are held out, to score the model before and after."
 )
 if traces := private.ask("Traces"):
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input("City", max_chars=MAX_QUERY, placeholder="A box around the records", width=280).strip()
+        name = st.text_input("City", max_chars=MAX_QUERY, placeholder="That of the records", width=280).strip()
         whole_week = st.toggle("Days with no date cover all seven")
         order = private.Tuning(traces, str(choose(name)[0].id) if name else "", whole_week)
         if st.button("Fine-tune", type="primary"):
@@ -27,14 +25,14 @@ if "tuning" in st.session_state:
     st.session_state.tuned = waiting.private_result_of("tuning")
 
 if "tuned" in st.session_state:
-    token, place, report, scores = st.session_state.tuned
+    link, place, account, report, scores = st.session_state.tuned
     st.subheader(plain(place))
+    st.markdown(plain(account))
     with st.container(horizontal=True):
-        for city in search(place.removeprefix("Area near "), limit=1):
-            if st.button(f"Generate {plain(city.name)} with this model", type="primary"):
-                st.switch_page(PAGES / "city.py", query_params={"city": str(city.id), "model": token})
+        if st.button(f"Generate {plain(place)} with this model", type="primary"):
+            st.switch_page(PAGES / "city.py", query_params=link)
         st.download_button(
-            "Download the model", uploads.path_of(token).read_bytes, "fine-tuned.safetensors", on_click="ignore"
+            "Download the model", uploads.path_of(link["model"]).read_bytes, "fine-tuned.safetensors", on_click="ignore"
         )
     left, right = st.columns(2)
     left.dataframe(scores.round(3).rename_axis("On the people held out"), height="content")

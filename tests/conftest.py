@@ -61,7 +61,10 @@ def raster(tmp_path):
 
 
 class Replay(BaseHTTPRequestHandler):
-    """Answers from `server.replies`: a path's ending to a list of bodies, statuses, "stall" or ("cut", body)."""
+    """Answers from `server.replies`: a path's ending to a list of bodies, statuses, "stall" or ("cut", body).
+
+    It honours a range while `server.tag` is the one that it sent.
+    """
 
     def do_GET(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -72,12 +75,15 @@ class Replay(BaseHTTPRequestHandler):
             time.sleep(0.6)
             return
         content = b"" if isinstance(reply, int) else reply[1] if isinstance(reply, tuple) else reply
-        self.send_response(reply if isinstance(reply, int) else 200)
-        self.send_header("Content-Length", str(len(content)))
-        self.send_header("Retry-After", "0")
-        self.send_header("Access-Control-Allow-Origin", "*")
+        first = int(self.headers.get("Range", "bytes=0-")[6:-1]) if self.headers["If-Range"] == self.server.tag else 0
+        self.send_response(reply if isinstance(reply, int) else 206 if first else 200)
+        self.server.sent.append(len(content) - first)
+        headers = {"Content-Length": len(content) - first, "Retry-After": 0, "Access-Control-Allow-Origin": "*"}
+        headers |= {"Content-Range": f"bytes {first}-{len(content) - 1}/{len(content)}"} if first else {}
+        for name, value in (headers | {"ETag": '"1"'}).items():
+            self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(content[: len(content) // 2] if isinstance(reply, tuple) else content)
+        self.wfile.write(content[first : len(content) // 2 if isinstance(reply, tuple) else None])
 
     do_POST = do_GET  # noqa: N815
 
@@ -89,14 +95,14 @@ class Replay(BaseHTTPRequestHandler):
 def services(monkeypatch, tmp_path):
     """Every outside service, on loopback, with an empty cache."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), Replay)
-    server.replies, server.requests = {}, []
+    server.replies, server.requests, server.sent, server.pauses, server.tag = {}, [], [], [], '"1"'
     threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
     for name in SERVICES:
         monkeypatch.setenv(f"WORLDMOVE_{name}_URL", f"http://127.0.0.1:{server.server_port}/{name.lower()}")
     for name, value in {"OFFLINE": "0", "TIMEOUT": "0.3", "CACHE": str(tmp_path / "cache")}.items():
         monkeypatch.setenv(f"WORLDMOVE_{name}", value)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("worldmove_core.sources.web._pause", lambda *_: None)
+    monkeypatch.setattr("worldmove_core.sources.web._pause", lambda seconds, *_: server.pauses.append(seconds))
     yield server
     server.shutdown()
     server.server_close()

@@ -55,7 +55,7 @@ def test_travel_evens_out_the_parks_of_las_palmas(data):
 def test_an_epidemic_conserves_people_and_reaches_the_known_final_size(seed, r0):
     population = np.random.default_rng(seed).uniform(1e4, 1e6, 5)
     well_mixed = sparse.csr_array(np.tile(population / population.sum(), (5, 1)))
-    states = seir(well_mixed, population, 0, wm.Disease(r0=r0, home_share=0, trips_cut=0, days=730))
+    states = seir(well_mixed, population, 0, wm.Disease(r0=r0, home_share=0, trips_cut=0)).zones
     assert np.allclose(states.sum(axis=1), population)
     assert states[-1, 3].sum() / population.sum() == pytest.approx(
         brentq(lambda z: 1 - z - np.exp(-r0 * z), 0.01, 1), abs=2e-3
@@ -69,6 +69,40 @@ def test_cutting_trips_shrinks_an_epidemic(town, command, tmp_path):
     )
     summary = json.loads((tmp_path / "summary.json").read_text())["summary"]
     assert summary["Per cent infected, trips cut"] < summary["Per cent infected, as usual"] - 10
+
+
+def test_a_slow_epidemic_runs_to_its_end_however_few_days_are_shown(town):
+    whole, brief = (wm.epidemic(town, disease=wm.Disease(trips_cut=0.7, days=days)) for days in (None, 30))
+    toll = 100 * brentq(lambda z: 1 - z - np.exp(-2 * (0.4 + 0.6 * 0.3) * z), 0.01, 1)
+    assert whole.summary == brief.summary
+    assert whole.summary["Per cent infected, trips cut"] == pytest.approx(toll, abs=1.5)
+    assert whole.summary["Day of the peak, trips cut"] > 240
+    assert (whole.tables["curves"].infectious.iloc[-1] < 1, brief.tables["curves"].day.max()) == (True, 30)
+
+
+def test_cutting_trips_does_nothing_when_nobody_travels():
+    summary = wm.epidemic(wm.generate("Suva", people=200, stay_home=1), disease=wm.Disease(r0=5)).summary
+    assert summary["Per cent infected, trips cut"] == summary["Per cent infected, as usual"] > 0
+
+
+@pytest.mark.parametrize(
+    ("shares", "cause"),
+    [
+        (("0.5", "0.5"), None),
+        (("50%", "50%"), None),
+        (("50", "0.5"), "add up to 50.5"),
+        (("1", "n/a"), "row 3: Share 'n/a'"),
+    ],
+)
+def test_a_fleets_shares_make_a_whole(town, tmp_path, command, shares, cause):
+    rows = "".join(f"=car{n},Petrol,{share},1,1\n" for n, share in enumerate(shares))
+    (tmp_path / "fleet.csv").write_text(f"Vehicle,Fuel,Share,Occupancy,Size\n{rows}")
+    status, _, error = command(
+        "analyse", "emissions", town.folder, "--fleet", tmp_path / "fleet.csv", "--out", tmp_path / "out"
+    )
+    assert (status, (cause or "") in error) == (2 if cause else 0, True)
+    if not cause:
+        assert (tmp_path / "out" / "fleet.csv").read_text().splitlines()[1].startswith("'=car0,petrol,0.5,")
 
 
 @pytest.mark.parametrize("analysis", ["epidemic", "emissions"])

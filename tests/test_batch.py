@@ -1,13 +1,17 @@
 import hashlib
 import json
+import os
 import socket
 import subprocess
 import sys
 import threading
 
 import pytest
+from distributed import Client
 
 import worldmove_core as wm
+from worldmove_core.environment import is_offline
+from worldmove_core.run import cluster
 from worldmove_core.run.batch import select
 
 SETTINGS = wm.Settings(people=60, days=2)
@@ -24,7 +28,10 @@ def test_a_real_cluster_loses_a_worker_and_a_batch_resumes(tmp_path):
     address, dask = f"tcp://127.0.0.1:{port}", [sys.executable, "-m", "dask"]
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     commands = [["scheduler", "--port", str(port)], *[["worker", address, "--nthreads", "1", "--no-nanny"]] * 2]
-    processes = [subprocess.Popen([*dask, *command, *local], stderr=subprocess.DEVNULL) for command in commands]
+    online = os.environ | {"WORLDMOVE_OFFLINE": "0"}  # which a run of bundled data never uses
+    processes = [
+        subprocess.Popen([*dask, *command, *local], stderr=subprocess.DEVNULL, env=online) for command in commands
+    ]
     cities, out = select(country="IS") + select(country="Namibia", top=6), tmp_path / "out"
     try:
         killed = threading.Event()
@@ -39,7 +46,15 @@ def test_a_real_cluster_loses_a_worker_and_a_batch_resumes(tmp_path):
         kept, cut = (out / str(city.id) / "stays.parquet" for city in cities[:2])
         written = kept.stat().st_mtime_ns
         cut.write_bytes(b"cut")
+        edited = out / str(cities[2].id) / "run.json"
+        edited.write_text(edited.read_text().replace('"people": 60', '"people": 6000'))
         assert wm.batch(cities, out, SETTINGS, scheduler=address) == entries
+        with Client(address) as client:
+            assert list(client.run(is_offline).values()) == [False]
+        # Each process has its own memory://, as machines have their own disks.
+        assert (
+            "its own" in wm.batch(cities[:1], "memory://runs", SETTINGS, scheduler=address)[str(cities[0].id)]["error"]
+        )
     finally:
         for process in processes:
             process.kill()
@@ -65,3 +80,25 @@ def test_a_failed_city_stops_no_other_and_the_rest_are_served(command, raster, t
     assert "Failed: Nairobi" in out
     monkeypatch.setenv("WORLDMOVE_READY", str(tmp_path / "out"))
     assert find(Order("Suva").fulfil(silent)).info["people"] == 10
+    (manifest := next((tmp_path / "out").glob("*/run.json"))).write_text(
+        manifest.read_text().replace("supplied", "measured")
+    )
+    assert find(Order("Suva").fulfil(silent)).info["people"] == 10_000
+
+
+def test_a_plain_script_can_run_a_batch_and_other_default_pois_do_not_resume_it(tmp_path, monkeypatch):
+    (script := tmp_path / "script.py").write_text(
+        "import worldmove_core as wm\n"
+        'print(*(entry["status"] for entry in wm.batch(wm.search("Suva")[:1], "out", wm.Settings(60, 2)).values()))'
+    )
+    assert subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True).stdout == "done\n"
+    (tmp_path / "pois.csv").write_text("lon,lat,category\n178.44,-18.13,cafe\n")
+    monkeypatch.setenv("WORLDMOVE_POIS", str(tmp_path / "pois.csv"))
+    with pytest.raises(wm.InputError, match="other settings"):
+        wm.batch(wm.search("Suva")[:1], tmp_path / "out", SETTINGS)
+
+
+def test_the_local_cluster_fits_in_memory(monkeypatch):
+    monkeypatch.setattr("dask.system.CPU_COUNT", 32)
+    monkeypatch.setattr("distributed.system.MEMORY_LIMIT", 8e9)
+    assert cluster.default_workers() == 4

@@ -1,5 +1,8 @@
+import json
+
 import numpy as np
 import pytest
+import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -137,11 +140,12 @@ def test_a_run_in_which_nobody_commutes_has_no_flows(tmp_path):
 
 def test_supplied_flows_set_how_many_work_unless_they_are_a_sample(tmp_path):
     box, path = (36.78, -1.32, 36.86, -1.25), tmp_path / "od.csv"
+    (tmp_path / "zones.geojson").write_text(
+        json.dumps({"type": "Feature", "id": "A", "geometry": shapely.box(*box).__geo_interface__})
+    )
     people = wm.make_profile(box).info["population"]
     for commuters, expected in ((round(0.3 * people), 0.3), (50, countries()["KE"].employed)):
-        path.write_text(
-            f"origin_lon,origin_lat,destination_lon,destination_lat,count\n36.79,-1.3,36.83,-1.28,{commuters}"
-        )
+        path.write_text(f"origin,destination,count\nA,A,{commuters}")
         run = wm.generate(box, od=path, people=2000, days=1)
         assert run.od.commuters.sum() / people == pytest.approx(expected, abs=0.001)
         assert run.people.work.notna().mean() == pytest.approx(expected, abs=0.01)

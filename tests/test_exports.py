@@ -42,6 +42,11 @@ def test_times_are_local(tmp_path):
     assert pd.read_csv(path).start_time[0] == "2025-01-06T00:00:00+05:45"
 
 
+def test_a_geopackages_times_are_times(tmp_path):
+    path = wm.export(wm.generate("Kathmandu", people=3, days=1), "stays.gpkg", tmp_path / "stays.gpkg")
+    assert gpd.read_file(path).start_time[0] == pd.Timestamp("2025-01-06T00:00:00+05:45")
+
+
 def test_own_zones_and_their_names_stay_text(town, exported, tmp_path):
     gpd.GeoDataFrame({"name": ["=1+1"]}, geometry=[shapely.box(-22.1, 64.0, -21.88, 64.2)], crs=4326).to_file(
         path := tmp_path / "z.gpkg"
@@ -132,9 +137,10 @@ def test_omx(town, exported):
 def test_matsim(town, exported):
     import matsim
 
-    plans = [
-        (person, copy.deepcopy(plan)) for person, plan in matsim.plan_reader(str(exported("matsim") / "plans.xml.gz"))
-    ]
+    folder = exported("matsim")
+    plans = [(person, copy.deepcopy(plan)) for person, plan in matsim.plan_reader(str(folder / "plans.xml.gz"))]
+    limit = ElementTree.parse(folder / "config.xml").find("module[@name='travelTimeCalculator']/param[@name='maxTime']")
+    assert int(limit.get("value")) > 7 * 86_400
     assert len(plans) == 400
     for _, plan in plans:
         assert [step.tag for step in plan] == ["activity", "leg"] * (len(plan) // 2) + ["activity"]

@@ -7,9 +7,14 @@ import pytest
 import shapely
 
 import worldmove_core as wm
-from worldmove_core.places.vectors import read_layer
+from worldmove_core.files import vectors
+from worldmove_core.files.user_file import UserFile
 
 BOX = shapely.box(-22.1, 64, -21.6, 64.3)
+
+
+def read_layer(path):
+    return vectors.read_layer(UserFile(path, "zones"))
 
 
 @pytest.fixture
@@ -62,6 +67,6 @@ def test_a_computed_column_is_refused(package):
 def test_a_plain_layer_is_read_beside_a_view_and_its_file_is_untouched(package):
     path = package(("view", "names", "CREATE VIEW names AS SELECT name FROM z"))
     before = path.read_bytes()
-    layer = read_layer(path)
-    assert (layer["name"].tolist(), layer.geometry[0].equals(BOX)) == (["plain"], True)
+    table, shapes = read_layer(path)
+    assert (table.values("name").tolist(), shapes[0].equals(BOX)) == (["plain"], True)
     assert path.read_bytes() == before

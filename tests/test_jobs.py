@@ -123,7 +123,7 @@ def test_a_users_jobs_on_water_go_ashore(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("lon,lat,staff\n36.8,-1.3,5", "no column named jobs"),
+        ("lon,lat,staff,floors\n36.8,-1.3,5,2", "no column named jobs"),
         ("lon,lat,jobs\n-1.3,36.8,5", "no job in"),
         ("lon,lat,jobs\n36.8,-1.3,-5", "not a count"),
     ],

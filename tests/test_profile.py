@@ -10,9 +10,11 @@ from worldmove_core.places.boundary import Boundary
 from worldmove_core.places.countries import countries
 from worldmove_core.places.grid import cover
 from worldmove_core.profile.cells import features
+from worldmove_core.sources import tags
+from worldmove_core.sources.categories import POI_CATEGORIES
 from worldmove_core.sources.estimate import estimate
 from worldmove_core.sources.overlap import sum_over
-from worldmove_core.sources.raster import read_counts
+from worldmove_core.sources.raster import service_counts
 
 BOX = (36.78, -1.32, 36.86, -1.25)
 
@@ -69,7 +71,7 @@ def test_a_raster_keeps_its_total(tmp_path_factory, seed, kind, corner):
     with rasterio.open(path, "w", "GTiff", 13, 9, 1, "EPSG:4326", transform, "float64") as file:
         file.write(values, 1)
     area = Boundary.of_box(west, south, west + 0.13, south + 0.09)
-    assert read_counts(path, cover(area.shape_km, area.frame, kind))[0].sum() == pytest.approx(values.sum(), rel=1e-3)
+    assert service_counts([path], cover(area.shape_km, area.frame, kind)).sum() == pytest.approx(values.sum(), rel=1e-3)
 
 
 @pytest.mark.parametrize("pattern", ["sgp*", "lux*", "gmb*", "sen*", "ken*", "*R12_C8.tif", "*R7_C18.tif", "ghsl_sao*"])
@@ -90,9 +92,8 @@ def test_real_rasters_keep_their_totals(data, pattern):
         )
         to_degrees = Transformer.from_crs(file.crs, 4326, always_xy=True).transform
     area = shapely.transform(box.segmentize(box.length / 100), to_degrees, interleaved=False)
-    assert wm.make_profile(area, population=path, surroundings=False).cells.population.sum() == pytest.approx(
-        expected, rel=0.005
-    )
+    boundary = Boundary.of_shapes([area])
+    assert service_counts([path], cover(boundary.shape_km, boundary.frame)).sum() == pytest.approx(expected, rel=0.005)
 
 
 def test_a_wrong_crs_tag_is_named(data):
@@ -153,6 +154,29 @@ def test_an_extract_and_overture_places(data):
 
 
 def test_pois_of_one_district_do_not_steer_the_city(data):
-    partial = wm.make_profile("Helsinki", pois=data / "samples" / "helsinki_centre.osm.pbf")
-    assert "only part of the area" in partial.inputs["pois"].note
-    assert partial.od.equals(wm.make_profile("Helsinki").od)
+    partial, usual = (
+        wm.make_profile("Helsinki", pois=data / "samples" / "helsinki_centre.osm.pbf"),
+        wm.make_profile("Helsinki"),
+    )
+    assert "steer travel only there" in partial.inputs["pois"].note
+    elsewhere = ~partial.cells.mapped
+    assert partial.cells.jobs[elsewhere].sum() == pytest.approx(usual.cells.jobs[elsewhere].sum(), rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("label", "category"),
+    [
+        ("travel_service", "travel_agency"),
+        ("tour_operator", "travel_agency"),
+        ("attorney_or_law_firm", "office"),
+        ("veterinarian", "health"),
+        ("martial_arts_club", "sport"),
+        ("apartment", "residential"),
+        ("food_bank", "public"),
+        ("blood_banks", "health"),
+        ("bank_or_credit_union", "finance"),
+        ("golf_club", "sport"),
+    ],
+)
+def test_overtures_categories(label, category):
+    assert POI_CATEGORIES[tags.category_named(label)] == category

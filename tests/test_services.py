@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import socket
 import zipfile
 
@@ -8,12 +9,15 @@ import pandas as pd
 import pytest
 
 import worldmove_core as wm
-from worldmove_core.sources import ghs, worldpop
+from worldmove_core.places.grid import cover
+from worldmove_core.sources import ghs
+from worldmove_core.sources.raster import service_counts
 
 KENYA, BOX = "ken_pop_2025_CN_1km_R2025A_UA_v1.tif", (36.78, -1.32, 36.86, -1.25)
 CAFE = json.dumps(
     {"elements": [{"type": "way", "id": 1, "center": {"lon": 36.8, "lat": -1.3}, "tags": {"amenity": "cafe"}}]}
 ).encode()
+TIMED_OUT = b'{"elements": [], "remark": "runtime error: Query timed out"}'
 
 
 @pytest.fixture
@@ -63,6 +67,73 @@ def test_a_busy_server_is_tried_again(services, tif):
     assert profile(population="worldpop").info["population"] == 56_000
 
 
+@pytest.mark.parametrize("tag", ['"1"', '"changed"'])
+def test_a_cut_download_goes_on_where_it_stopped_if_the_server_allows(services, raster, tag):
+    tif = raster(np.full((280, 320), 0.625), BOX).read_bytes()
+    services.replies[KENYA], services.tag = [("cut", tif), 404], tag
+    with pytest.raises(wm.InputError, match="WorldPop"):
+        profile(population="worldpop")
+    services.replies[KENYA] = [tif]
+    assert profile(population="worldpop").info["population"] == 56_000
+    assert (services.sent[-1] < 0.7 * len(tif)) == (tag == '"1"')
+
+
+def test_overpass_gets_30_seconds_after_a_429_even_from_the_next_run(services):
+    services.replies["overpass"] = [429, 429, 429, CAFE]
+    with pytest.raises(wm.InputError, match="429"):
+        profile(pois="osm")
+    profile(pois="osm")
+    assert [round(pause) for pause in services.pauses] == [0, 30, 30, 30]
+
+
+def test_overpass_is_asked_by_key_and_value_and_scans_a_box_once(services):
+    services.replies["overpass"] = [CAFE]
+    profile(pois="osm")
+    statements = re.findall(r"nwr(.*?);", services.requests[0][2])
+    assert '["amenity"="cafe"]' in statements
+    assert [one for one in statements if '"="' not in one] == ['[~"^(shop|office|healthcare|craft)$"~"."]']
+
+
+def test_a_box_that_timed_out_is_not_sent_again_and_its_quarters_serve_offline(services, monkeypatch):
+    services.replies["overpass"] = [TIMED_OUT, CAFE]
+    first = profile(pois="osm")
+    assert (profile(pois="osm").folder, len(services.requests)) == (first.folder, 5)
+    monkeypatch.setenv("WORLDMOVE_OFFLINE", "1")
+    assert profile(pois="osm").folder == first.folder
+
+
+def test_one_failed_box_loses_only_its_own_pois(services):
+    corners = [(36.785, -1.315), (36.855, -1.315), (36.785, -1.255), (36.855, -1.255)]
+    cafes = [
+        {"type": "node", "id": n, "lon": x, "lat": y, "tags": {"amenity": "cafe"}} for n, (x, y) in enumerate(corners)
+    ]
+    cafes = json.dumps({"elements": cafes}).encode()
+    services.replies["overpass"] = [TIMED_OUT, 400, cafes]
+    partial = profile(pois="osm")
+    assert "HTTP 400, so 25% of the area is missing" in partial.inputs["pois"].note
+    assert (partial.cells.mapped == ((partial.cells.lon > 36.82) | (partial.cells.lat > -1.285))).mean() > 0.8
+    assert ("missing" in profile(pois="osm").inputs["pois"].note, len(services.requests)) == (False, 6)
+
+
+@pytest.mark.parametrize(
+    ("city", "fetched"),
+    [("Rome", ["ita"]), ("Hong Kong", ["hkg"]), ("Macau", ["mac"]), ("Basel", ["che", "deu", "fra"])],
+)
+def test_worldpop_fetches_only_the_countries_that_it_needs_and_has(services, raster, city, fetched):
+    services.replies["v1.tif"] = [raster(np.full((180, 360), 1e6), (-180, -90, 180, 90)).read_bytes()]
+    wm.make_profile(city, population="worldpop")
+    assert [path.split("/")[-1][:3] for path, *_ in services.requests] == fetched
+
+
+def test_fine_tuning_on_worldpop(services, tif, tmp_path):
+    traces = wm.export(wm.generate(BOX, people=120, surroundings=False, stay_home=0.7), "stays.csv", tmp_path / "t.csv")
+    services.replies[KENYA] = [tif]
+    tuned = wm.finetune(traces, tmp_path / "m.safetensors", place=BOX, population="worldpop")
+    run = wm.generate(BOX, people=100, population="worldpop", model=tmp_path / "m.safetensors")
+    assert (len(services.requests), run.info["population"], run.inputs["level"].status) == (1, 56_000, "supplied")
+    assert tuned.scores.after["Mean KS"] < tuned.scores.before["Mean KS"]
+
+
 def test_no_network(services, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -100,9 +171,9 @@ def test_worldpop_across_a_border(services, data):
     }
     services.replies.update({KENYA.replace("ken", code): [file.read_bytes()] for code, file in files.items()})
     box, options = (-16.6, 13.45, -16.2, 13.8), {"pois": "none", "surroundings": False}
-    parts = [wm.make_profile(box, population=file, **options).info["population"] for file in files.values()]
     both = wm.make_profile(box, population="worldpop", **options)
-    assert worldpop.countries_in(both.boundary.shape) == ["GMB", "SEN"]
+    grid = cover(both.boundary.shape_km, both.frame)
+    assert min(parts := [service_counts([file], grid).sum() for file in files.values()]) > 10_000
     assert both.info["population"] == pytest.approx(sum(parts), abs=2)
 
 
@@ -119,8 +190,8 @@ def test_overpass_with_a_remark_is_split_and_never_used(services, data):
     services.replies["overpass"] = [json.dumps(json.loads(remark) | json.loads(CAFE)).encode()]
     with pytest.raises(wm.InputError, match="did not finish"):
         profile(pois="osm")
-    services.replies["overpass"] = [remark, CAFE]
-    assert profile(pois="osm").cells.poi_cafe.sum() == 1  # each quarter names the same café
+    services.replies["overpass"] = [CAFE]
+    assert profile(pois="osm").cells.poi_cafe.sum() == 1  # each part names the same café
 
 
 def test_a_real_overpass_reply(services, data):
@@ -149,6 +220,7 @@ def test_green_space_from_overpass(services, town):
     relation = {"type": "relation", "members": [{"geometry": ring[:3]}, {"geometry": ring[2:]}]}
     services.replies["overpass"] = [json.dumps({"elements": [relation]}).encode()]
     assert wm.exposure(town, "osm").summary["Mean at home"] > 0
+    assert 'wr["leisure"="park"];' in services.requests[0][2]
 
 
 def test_the_check_command_reports_each_service(services, command):

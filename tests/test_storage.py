@@ -77,6 +77,32 @@ def test_a_corrupt_entry_is_made_again():
     assert wm.generate("Suva", people=50).stays.equals(stays)
 
 
+def test_out_never_overwrites_a_file_that_was_edited(town, tmp_path):
+    (edited := town.save(tmp_path / "run").folder / "boundary.geojson").write_text("mine")
+    with pytest.raises(wm.InputError, match=r"boundary\.geojson was changed"):
+        wm.generate("Suva", people=5, out=edited.parent)
+    assert edited.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    "edit", [('"people": 50', '"people": 5000'), ('"estimated"', '"measured"'), ('"days"', '"dais"')]
+)
+def test_an_edited_manifest_in_the_cache_is_made_again(edit):
+    run = wm.generate("Suva", people=50)
+    (run.folder / "run.json").write_text((run.folder / "run.json").read_text().replace(*edit))
+    assert wm.generate("Suva", people=50).info == run.info
+
+
+def test_a_killed_export_does_not_block_its_retry(town, tmp_path):
+    (out := tmp_path / "out").mkdir()
+    with subprocess.Popen([*COMMAND[:3], "export", town.folder, "--format", "gpkg", "--out", out]) as process:
+        while process.poll() is None and not list(out.glob(".worldmove-*/work/*")):
+            time.sleep(0.005)
+        process.kill()
+    assert [name[:11] for name in os.listdir(out)] == [".worldmove-"]
+    assert not list(wm.export(town, "csv", out).glob(".*"))
+
+
 def test_a_full_disk_loses_no_saved_run(tmp_path, monkeypatch):
     saved, other = wm.generate("Suva", people=50, out=tmp_path / "run"), wm.generate("Suva", people=60)
 
@@ -96,7 +122,7 @@ def test_a_full_disk_loses_no_saved_run(tmp_path, monkeypatch):
 def test_a_kill_and_two_processes_on_one_cache(cache, tmp_path):
     command = [*COMMAND, "--people", "45000", "--out"]
     with subprocess.Popen([*command, tmp_path / "killed"]) as process:
-        while process.poll() is None and not list(cache.glob(".worldmove-*/new/stays.parquet")):
+        while process.poll() is None and not list(cache.glob(".worldmove-*/work/stays.parquet")):
             time.sleep(0.01)
         process.kill()
     assert not (tmp_path / "killed").exists()

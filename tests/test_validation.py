@@ -1,12 +1,14 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import worldmove_core as wm
-from worldmove_core.analysis import laws, metrics
+from worldmove_core.analysis import finetuning, laws, metrics
 from worldmove_core.analysis.days import days_of_file, generated_days
+from worldmove_core.model.levels import OWN
 from worldmove_core.model.observed import Days
 
 
@@ -90,6 +92,33 @@ def test_fine_tuning_learns_a_level_and_keeps_no_trace(tmp_path, monkeypatch):
     )
 
 
+def test_a_fit_that_does_not_help_is_not_handed_over(tmp_path, monkeypatch):
+    def harm(model, area, *_):
+        return replace(model, levels={OWN: model.level_in(area)[1].adjusted(0.9, 0.05)})
+
+    monkeypatch.setattr(finetuning, "tune", harm)
+    run = wm.generate("Suva", people=300)
+    tuned = wm.finetune(wm.export(run, "stays.csv", tmp_path / "stays.csv"), tmp_path / "m.safetensors")
+    assert (tuned.verdict, tuned.place) == (finetuning.UNCHANGED, "Suva")
+    assert wm.generate("Suva", people=300, model=tmp_path / "m.safetensors").stays.equals(run.stays)
+
+
+def test_nantes_gets_the_gain_that_fine_tuning_reports(data, tmp_path):
+    survey = pd.read_parquet(path := data / "diaries" / "nantes" / "stays.parquet")
+    survey[survey.person % 4 == 0].to_parquet(tmp_path / "some.parquet")
+    tuned = wm.finetune(tmp_path / "some.parquet", tmp_path / "m.safetensors", place="Nantes")
+    before, after = (
+        wm.validate(wm.generate("Nantes", model=model), path).scores["Mean KS"]
+        for model in (None, tmp_path / "m.safetensors")
+    )
+    assert after <= before
+    assert after == pytest.approx(tuned.scores.after["Mean KS"], abs=0.025)
+
+
+def test_only_a_surveyed_country_counts_as_backed():
+    assert [wm.validate(wm.generate(city, people=50)).backed for city in ("Suva", "Hobart")] == [False, True]
+
+
 def test_a_gap_is_not_time_at_home(tmp_path):
     run = wm.generate("Suva", people=300)
     stays, rng = pd.read_parquet(wm.export(run, "stays.parquet", tmp_path / "stays.parquet")), np.random.default_rng(0)
@@ -111,7 +140,6 @@ def test_real_check_ins(data):
 
 def test_the_bundled_model_is_private_and_an_overfitted_one_is_not(data):
     import copy
-    from dataclasses import replace
 
     from worldmove_core.analysis.privacy import attack
     from worldmove_core.model import surveys

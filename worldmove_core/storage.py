@@ -1,5 +1,6 @@
 """Write folders and files whole or not at all, and keep the cache's folders within a size."""
 
+import errno
 import hashlib
 import os
 import shutil
@@ -10,10 +11,14 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
+from filelock import FileLock
+
 from worldmove_core.errors import InputError
 
 IN_USE_SECONDS = 600  # an entry used this recently may still be being read, so it is never evicted
 _ABANDONED_SECONDS = 86_400
+SCRATCH = ".worldmove-"  # begins the name of a folder of unfinished work
+_FULL_BYTES = 1_000_000  # free, on a disk that is taken to be full
 _LEAST_BYTES = 50_000  # an entry counts for at least this, so that tiny ones cannot pile up without end
 
 
@@ -33,19 +38,36 @@ def _digest(path: Path, *state: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _sweep(folder: Path) -> None:
+    """Delete the unfinished work of killed processes, whose locks died with them."""
+    for lock in folder.glob(f"{SCRATCH}*/held"):
+        with suppress(OSError):  # as when its process still holds it
+            FileLock(lock.with_name("lock"), timeout=0).acquire().lock.release()
+            shutil.rmtree(lock.parent)
+
+
 @contextmanager
 def _scratch(target: Path) -> Iterator[Path]:
     # On the same file system, and above any missing parents, this leaves no trace after a failure.
-    beside = next(path for path in (target, *target.absolute().parents) if path.is_dir())
-    with tempfile.TemporaryDirectory(dir=beside, prefix=".worldmove-") as scratch:
-        yield Path(scratch)
+    _sweep(beside := next(path for path in (target, *target.absolute().parents) if path.is_dir()))
+    with tempfile.TemporaryDirectory(dir=beside, prefix=SCRATCH) as scratch, FileLock(Path(scratch, "lock")):
+        Path(scratch, "held").touch()
+        (work := Path(scratch, "work")).mkdir()
+        try:
+            yield work
+        except Exception as error:
+            # Libraries report a full disk in many ways, most of which do not say so.
+            if shutil.disk_usage(scratch).free < _FULL_BYTES:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
+            raise
+        finally:
+            Path(scratch, "held").unlink()
 
 
 @contextmanager
 def staged(folder: Path, last: str = "") -> Iterator[Path]:
     """An empty folder to write in, whose files become `folder`'s only if the block succeeds; `last` moves last."""
-    with _scratch(folder) as scratch:
-        (staging := scratch / "new").mkdir()
+    with _scratch(folder) as staging:
         yield staging
         folder.parent.mkdir(parents=True, exist_ok=True)
         if not folder.exists():
@@ -65,7 +87,7 @@ def check_new(file: Path) -> None:
 
 def check_empty(folder: Path) -> None:
     """Refuse to write into anything but a new or empty folder."""
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+    if folder.exists() and (folder.is_file() or any(not path.name.startswith(SCRATCH) for path in folder.iterdir())):
         raise InputError(f"{folder} is not empty. Name a new folder, so that nothing is lost.")
 
 

@@ -72,7 +72,8 @@ export class Pane {
     this.frame.dataset.drawn = "";
     if (!this.camera) cameras.set(scene.place, saved ?? this.whole());
     this.legend.replaceChildren(element("b", {}, scene.unit), ...drawing.legend.map((row) => row.cloneNode(true)));
-    this.credit.textContent = scene.credit;
+    const credits = scene.credits.map(([text, href]) => (href ? element("a", { href, target: "_blank", rel: "noopener" }, text) : text));
+    this.credit.replaceChildren(...credits.flatMap((credit) => [" · ", credit]).slice(1));
     this.note.replaceChildren();
     this.follow();
   }

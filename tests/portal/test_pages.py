@@ -3,11 +3,13 @@ import json
 import re
 import shutil
 import sys
+import threading
 import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
+import requests
 import shapely
 from PIL import Image
 from playwright.sync_api import expect
@@ -184,6 +186,62 @@ def test_a_users_jobs_can_be_uploaded(page, portal, tmp_path):
     expect(page.get_by_text("Jobs: supplied")).to_be_visible()
 
 
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option).first.click()
+
+
+def test_a_doubtful_file_is_settled_with_drop_downs_that_the_address_keeps(page, portal, tmp_path):
+    text = "Ward,lon,lat,staff_2010,staff_2020\nSão João,178.45,-18.12,1000,9000\n"
+    (path := tmp_path / "employers.csv").write_bytes(text.encode("cp1252"))
+    page.goto(f"{portal}/city?city=Suva&people=800")
+    expect(page.get_by_text("Jobs: estimated")).to_be_visible()
+    page.get_by_role("button", name="Inputs").click()
+    page.get_by_test_id("stFileUploader").filter(has_text="Jobs").locator("input").set_input_files(path)
+    expect(page.get_by_text("is not UTF-8 text")).to_be_visible()
+    page.get_by_text("How it is read", exact=True).click()
+    choose(page, "Encoding", "cp1252")
+    expect(page.get_by_text("Its columns of numbers are: staff_2010, staff_2020")).to_be_visible()
+    expect(page.get_by_test_id("stDataFrame")).to_contain_text("São João")
+    choose(page, "jobs", "staff_2020")
+    expect(page.get_by_text("staff_2020 as jobs")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("staff_2020 as jobs")).to_be_visible()
+
+
+def test_traces_are_settled_with_drop_downs_too(page, portal, tmp_path):
+    stays = pd.read_csv(wm.export(wm.generate("Suva", people=60), "stays.csv", tmp_path / "stays.csv"))
+    stays.rename(columns={"person": "who"}).replace({"home": "Zu Hause H"}).to_csv(tmp_path / "t.csv", index=False)
+    page.goto(f"{portal}/city?city=Suva&people=800&view=Validate")
+    expect(page.get_by_text("Daily motifs").first).to_be_visible()
+    page.get_by_test_id("stMain").locator("input[type=file]").set_input_files(tmp_path / "t.csv")
+    expect(page.get_by_text("has no column named person")).to_be_visible()
+    page.get_by_text("How it is read", exact=True).click()
+    choose(page, "person", "who")
+    expect(page.get_by_text("mean no one activity")).to_be_visible()
+    choose(page, "Zu Hause H", "home")
+    expect(page.get_by_text("Zu Hause H as home")).to_be_visible()
+
+
+def test_runs_from_pages_obey_the_rate_limit(page, portal):
+    visitor = {"X-Forwarded-For": "192.0.2.7"}  # only a label, from the range that is kept for examples
+    page.set_extra_http_headers(visitor)
+    stop = threading.Event()
+
+    def spend():
+        while not stop.wait(0.005):
+            requests.post(f"{portal}/api/runs", json={}, headers=visitor)
+
+    threading.Thread(target=spend, daemon=True).start()
+    try:
+        while requests.post(f"{portal}/api/runs", json={}, headers=visitor).status_code != 429:
+            pass
+        page.goto(f"{portal}/city?city=Suva&people=801")
+        expect(page.get_by_text("The limit is 60 new runs a minute")).to_be_visible()
+    finally:
+        stop.set()
+
+
 def test_a_doubtful_population_is_flagged(page, portal):
     page.goto(f"{portal}/city?city=Abu+Dhabi&people=500")
     expect(page.get_by_text("The estimate may be far off")).to_be_visible()
@@ -207,7 +265,7 @@ def test_with_a_network_streets_appear_and_measured_inputs_come_on_request(
 ):
     Image.new("RGB", (256, 256), "black").save(tile := io.BytesIO(), "PNG")
     fiji = raster(np.full((40, 40), 100), (178.3, -18.3, 178.7, -17.9)).read_bytes()
-    services.replies.update({"v1.tif": [fiji], "overpass": [504], ".png": [tile.getvalue()]})
+    services.replies.update({"v1.tif": [fiji], "overpass": [406], ".png": [tile.getvalue()]})
     monkeypatch.setenv("WORLDMOVE_TILES", f"http://127.0.0.1:{services.server_port}/{{z}}/{{x}}/{{y}}.png")
     port = free_port()
     with serving(
@@ -220,7 +278,14 @@ def test_with_a_network_streets_appear_and_measured_inputs_come_on_request(
         page.goto(f"{address}/city?city=Suva&people=800&population=WorldPop,+1+km")
         expect(page.get_by_text("Population: measured")).to_be_visible()
         page.goto(f"{address}/city?city=Suva&people=800&pois=OpenStreetMap")
-        expect(page.get_by_text("Overpass is busy (HTTP 504)")).to_be_visible()
+        expect(page.get_by_text("Overpass answered HTTP 406")).to_be_visible()
+        cafe = {"type": "node", "id": 1, "lon": 178.44, "lat": -18.13, "tags": {"amenity": "cafe"}}
+        services.replies["overpass"] = [json.dumps({"elements": [cafe]}).encode()]
+        page.goto(f"{address}/city?city=Suva&people=700&pois=OpenStreetMap")
+        expect(page.get_by_text("Points of interest: measured")).to_be_visible()
+        expect(page.locator(".wm-credit")).to_contain_text("Tiles © 127.0.0.1")
+        link = page.locator(".wm-credit").get_by_role("link", name="OpenStreetMap")
+        expect(link).to_have_attribute("href", "https://www.openstreetmap.org/copyright")
 
 
 def test_streamlit_run_answers_a_deep_link_first(page, serving, free_port, pixels):

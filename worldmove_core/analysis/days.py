@@ -1,14 +1,14 @@
 """Generated and real days in one form, so that they can be compared."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 import shapely
 
 from worldmove_core.errors import InputError
+from worldmove_core.files.user_file import File, Reading, user_files
 from worldmove_core.model.day import SLOTS
 from worldmove_core.model.levels import week_of
 from worldmove_core.model.observed import Days, observe
@@ -55,22 +55,17 @@ def real_days(traces: Traces, boundary: Boundary, cells: pd.DataFrame) -> Days:
         "Days dropped: the person lives outside the area": ~resident,
         "Days dropped: they leave the area": resident & ~keeps,
     }
-    traces.report |= {why: int(rows.sum()) for why, rows in notes.items() if rows.any()}
+    traces.report.update({why: int(rows.sum()) for why, rows in notes.items() if rows.any()})
     days = days.take(resident & keeps)
     if not len(days):
         causes = "; ".join(f"{what.lower()} ({count:,})" for what, count in traces.report.items())
         raise InputError(f"{traces.name} has no usable day in {boundary.name}. {causes.capitalize()}.")
-    traces.report |= {
-        "People used": len(np.unique(days.person)),
-        "Whole days": int(days.whole.sum()),
-        "Days with gaps": int((~days.whole).sum()),
-    }
+    traces.report["People used"] = len(np.unique(days.person))
+    traces.report.update({"Whole days": int(days.whole.sum()), "Days with gaps": int((~days.whole).sum())})
     return days
 
 
-def days_of_file(
-    run: Run, path: Path, columns: Mapping[str, str] | None = None, time_zone: str | None = None
-) -> tuple[Days, Traces]:
+def days_of_file(run: Run, file: File, **reading: Unpack[Reading]) -> tuple[Days, Traces]:
     """A file's days in a run's area."""
-    traces = read_traces(path, columns, time_zone)
+    traces = read_traces(user_files({"traces": file}, **reading)["traces"])
     return real_days(traces, run.boundary, run.cells), traces

@@ -1,7 +1,7 @@
 """A coarse estimate of residents' and visitors' road traffic, and its tailpipe CO2, on an average weekday."""
 
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,12 @@ from scipy.spatial import KDTree
 from worldmove_core.analysis import flows
 from worldmove_core.analysis.findings import Findings, check_range
 from worldmove_core.errors import InputError
+from worldmove_core.files import numbers
+from worldmove_core.files.located import read_table
+from worldmove_core.files.text import inert
+from worldmove_core.files.user_file import File, Reading, user_files
 from worldmove_core.model.day import SLOTS
 from worldmove_core.run.folder import Run
-from worldmove_core.sources.tables import read_table
 
 # Litres a km are a / v + b + c * v + d * v ** 2 at v km/h (UK Department for Transport, TAG data book, May 2023),
 # and each litre burns to so many kg of CO2.
@@ -33,6 +36,7 @@ FLEET = pd.DataFrame(
     ],
     columns=["vehicle", "fuel", "share", "occupancy", "size"],
 )
+SHARES_OFF = 0.015  # how far rounding may take their sum from the whole
 PEAK_SLOTS = np.r_[12:20, 32:40]  # 06:00 to 10:00 and 16:00 to 20:00
 _SLOWEST = 10  # km/h, below which the fuel curves do not hold
 _POINTS_A_TRIP = 6
@@ -72,22 +76,34 @@ def kg_a_km(fuel: str, km_an_hour: NDArray) -> NDArray:
     return kg * (a / km_an_hour + b + c * km_an_hour + d * km_an_hour**2)
 
 
-def read_fleet(path: Path) -> pd.DataFrame:
-    """A table with the columns of `FLEET`."""
-    table = read_table(path, FLEET.columns)
-    names = {name: table.column((name,)).astype("str").str.lower().to_numpy() for name in ("vehicle", "fuel")}
-    return pd.DataFrame(names | {name: table.counts((name,)) for name in ("share", "occupancy", "size")})
+def read_fleet(file: File, **reading: Unpack[Reading]) -> pd.DataFrame:
+    """A table with the columns of `FLEET`. Its `attrs` say what was read."""
+    table = read_table(user_files({"fleet": file}, **reading)["fleet"])
+    fleet = pd.DataFrame({name: table.column(name).astype("str").str.lower() for name in ("vehicle", "fuel")})
+    for name in ("share", "occupancy", "size"):
+        column = table.column(name)
+        fleet[name] = numbers.numbers(table, column.astype("str").str.removesuffix("%") if name == "share" else column)
+        table.refuse(column, ~(fleet[name] >= 0), "is not a number of 0 or more")
+    fleet.attrs["account"] = f"The fleet is from {table.name}. {table.account}"
+    return fleet
+
+
+def _checked(fleet: pd.DataFrame) -> pd.DataFrame:
+    """A fleet whose shares sum to exactly 1, and whose names are safe in a spreadsheet."""
+    if (
+        not set(FLEET) <= set(fleet)
+        or not (fleet.fuel.isin(FUELS) & fleet.share.ge(0) & fleet.occupancy.gt(0) & fleet["size"].ge(0)).all()
+    ):
+        raise InputError(f"Each vehicle needs a fuel ({' or '.join(FUELS)}), a share, an occupancy above 0 and a size.")
+    if not any(abs(fleet.share.sum() / whole - 1) <= SHARES_OFF for whole in (1, 100)):
+        raise InputError(f"The fleet's shares add up to {fleet.share.sum():g}. They must make 1, or 100 per cent.")
+    return fleet.assign(share=fleet.share / fleet.share.sum(), vehicle=fleet.vehicle.map(str).map(inert))
 
 
 def emissions(run: Run, traffic: Traffic | None = None, fleet: pd.DataFrame = FLEET) -> Findings:
     """Vehicle km and CO2 by half hour and vehicle, as usual and with fewer vehicles at the peaks."""
     run.need_people()
-    traffic, weekdays = traffic or Traffic(), flows.days_of(run, weekend=False)
-    numbers = fleet[["share", "occupancy", "size"]].to_numpy(float)
-    if not (
-        fleet.fuel.isin(FUELS).all() and (numbers >= 0).all() and (fleet.occupancy > 0).all() and fleet.share.sum() > 0
-    ):
-        raise InputError(f"Each vehicle needs a fuel ({' or '.join(FUELS)}), a share, an occupancy above 0 and a size.")
+    traffic, weekdays, fleet = traffic or Traffic(), flows.days_of(run, weekend=False), _checked(fleet)
     xy, trips = run.cells[["x_km", "y_km"]].to_numpy(), flows.trips(run.stays)
     trips = trips[trips.day.isin(weekdays)]
     km = np.linalg.norm(xy[trips.origin] - xy[trips.destination], axis=1)
@@ -101,15 +117,14 @@ def emissions(run: Run, traffic: Traffic | None = None, fleet: pd.DataFrame = FL
         volume = passenger_km * (1 - cut * np.isin(np.arange(SLOTS), PEAK_SLOTS))
         speeds = speed(traffic.peak_load * volume / max(passenger_km.max(), 1e-9), traffic.free_speed)
         for kind in fleet.to_dict("records"):
-            driven = volume * kind["share"] / fleet.share.sum() / kind["occupancy"]
+            driven = volume * kind["share"] / kind["occupancy"]
             tonnes = driven * kind["size"] * kg_a_km(kind["fuel"], speeds) / 1000
-            name = str(kind["vehicle"]).lstrip("=+-@")  # never a formula in a spreadsheet
             rows.append(
                 pd.DataFrame(
                     {
                         "scenario": scenario,
                         "slot": range(SLOTS),
-                        "vehicle": name,
+                        "vehicle": kind["vehicle"],
                         "vehicle_km": driven,
                         "km_an_hour": speeds,
                         "co2_tonnes": tonnes,
@@ -150,14 +165,6 @@ def emissions(run: Run, traffic: Traffic | None = None, fleet: pd.DataFrame = FL
         "Fuel follows the UK Department for Transport's TAG curves for cars, scaled by each vehicle's size; a "
         "litre gives 2.31 kg of CO2 as petrol and 2.68 as diesel.",
         f"The what-if removes {traffic.peak_cut:.0%} of vehicles from 06:00 to 10:00 and from 16:00 to 20:00.",
+        *fleet.attrs.values(),
     ]
-    return Findings(
-        run,
-        summary,
-        {
-            "half_hours": table,
-            "cells": cells,
-            "fleet": fleet.drop(columns="vehicle").assign(vehicle=[row.vehicle[0] for row in rows[: len(fleet)]]),
-        },
-        assumptions,
-    )
+    return Findings(run, summary, {"half_hours": table, "cells": cells, "fleet": fleet}, assumptions)

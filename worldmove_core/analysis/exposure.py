@@ -1,59 +1,50 @@
 """What people are exposed to along their week, against what their homes alone would suggest."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import shapely
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
 from worldmove_core.analysis.findings import Findings
-from worldmove_core.analysis.regions import cell_shapes, regions_of
+from worldmove_core.analysis.regions import Regions, cell_shapes, regions_of, zones_file
 from worldmove_core.analysis.summaries import residents_stays
 from worldmove_core.errors import InputError
+from worldmove_core.files.user_file import File, UserFile, user_files
 from worldmove_core.places.grid import Grid
-from worldmove_core.profile.inputs import File
 from worldmove_core.run.folder import Run
-from worldmove_core.sources import green
-from worldmove_core.sources.layers import in_km, read_located
-from worldmove_core.sources.overlap import shares
-from worldmove_core.sources.raster import read_means
-from worldmove_core.sources.tables import plain_name
-from worldmove_core.storage import checksum
+from worldmove_core.sources import surfaces
+from worldmove_core.sources.provenance import checksums
 
 _RANGES = 20  # of the table of quantiles
 
 
-def _covered(shapes: NDArray, grid: Grid) -> NDArray:
-    """The per cent of each cell that some polygons cover, counting overlaps once."""
-    parts = shapely.get_parts(shapely.disjoint_subset_union_all(in_km(shapes, grid.frame)))
-    parts = parts[shapely.area(parts) > 0]
-    share = 100 * (shares(parts, grid.shapes).T @ shapely.area(parts)) / shapely.area(grid.shapes)
-    return share if share.any() else np.full(len(grid), np.nan)
+def _grid(run: Run) -> Grid:
+    return Grid(run.frame, run.cells[["x_km", "y_km"]].to_numpy(), cell_shapes(run), None)
 
 
 @lru_cache(maxsize=8)
-def _layer(run: Run, layer: str, digest: str, column: str | None) -> tuple[NDArray, str]:
-    """A value in each cell, NaN where the layer has none; and what it means."""
-    grid, path = Grid(run.frame, run.cells[["x_km", "y_km"]].to_numpy(), cell_shapes(run), None), Path(layer)
-    if not digest or path.suffix.lower() == ".pbf":
-        area = shapely.multipoints(run.frame.to_degrees(grid.xy)).convex_hull.buffer(0.005)
-        shapes = green.of_extract(path, digest) if digest else green.of_overpass(area)
-        return _covered(
-            shapes, grid
-        ), "the per cent of the cell that is parks, gardens, grass or woods in OpenStreetMap (measured)"
-    if path.suffix.lower() in (".tif", ".tiff"):
-        return read_means(path, grid), f"the mean of {path.name} over the cell (supplied)"
-    table, shapes = read_located(path)
-    if not (column := plain_name(column) if column else table.find(("value",))):
-        return _covered(shapes, grid), f"the per cent of the cell that {path.name} covers (supplied)"
-    values, zones = table.numbers((column,), grouped=False), in_km(shapes, run.frame)
-    km2 = shares(zones, grid.shapes).T * (shapely.area(zones) * ~np.isnan(values))
-    with np.errstate(invalid="ignore"):
-        return km2 @ np.nan_to_num(values) / km2.sum(
-            axis=1
-        ), f"the mean of {column} in {path.name} over the cell (supplied)"
+def _surface(run: Run, file: UserFile, digest: str) -> surfaces.Surface:
+    return surfaces.read(file, _grid(run))
+
+
+def _homes(run: Run, values: NDArray, people: pd.DataFrame, regions: Regions) -> pd.DataFrame:
+    """Means over the real residents of each place. Where none was drawn, travel changes as much as it does nearby."""
+    cells, xy = run.cells, run.cells[["x_km", "y_km"]].to_numpy()
+    change = (people.along_week - people.at_home).groupby(people.home).mean()
+    week = values + change.to_numpy()[KDTree(xy[change.index]).query(xy)[1]]
+    week = week.clip(np.nanmin(values), np.nanmax(values))
+    weight = cells.population * (cells.inside & ~np.isnan(values))
+    rows = np.flatnonzero(residents := regions.total(weight))
+    at_home, along_week = (
+        regions.total(weight * np.nan_to_num(some))[rows] / residents[rows] for some in (values, week)
+    )
+    lon, lat = regions.lonlat[rows].T
+    table = {"lon": lon, "lat": lat, "at_home": at_home, "along_week": along_week, "people": residents[rows]}
+    return pd.DataFrame({regions.kind: regions.ids[rows], **table, **regions.named(rows)})
 
 
 def gini(values: NDArray) -> float:
@@ -63,13 +54,28 @@ def gini(values: NDArray) -> float:
     return float(np.sort(values) @ (2 * np.arange(1, len(values) + 1) - len(values) - 1) / (len(values) * values.sum()))
 
 
-def exposure(run: Run, layer: File, column: str | None = None, zones: File | None = None) -> Findings:
+def exposure(
+    run: Run,
+    layer: File,
+    column: str | None = None,
+    zones: File | None = None,
+    *,
+    columns: Mapping[str, str] | None = None,
+    sublayer: str | Mapping[str, str] | None = None,
+    encoding: str | Mapping[str, str] | None = None,
+) -> Findings:
     """Residents' time-weighted exposure to a layer.
 
     `layer` is a GeoTIFF; polygons with a `column` of values, or without one for their cover; or green space, from
-    an .osm.pbf or from Overpass as "osm". `zones` groups homes as in `export`.
+    an .osm.pbf or from Overpass as "osm". `zones` groups homes as in `export`. The rest say how to read the files,
+    with `sublayer` for one of a file's own layers.
     """
-    values, meaning = _layer(run, str(layer), "" if layer == "osm" else checksum(Path(layer)), column)
+    columns = {**(columns or {}), **({} if column is None else {"value": column})}
+    given = {"exposure": None if layer == "osm" else layer, "zones": zones_file(zones)}
+    files = user_files(given, columns=columns, layer=sublayer, encoding=encoding)
+    file = files.get("exposure")
+    # Overpass's answers are not kept here, since a gap in them may be filled at the next try.
+    values, meaning, account = _surface(run, file, checksums(file.parts)) if file else surfaces.green_space(_grid(run))
     stays = residents_stays(run)
     time, met = (stays.end_slot - stays.start_slot).to_numpy(), values[stays.cell]
     dose, known = (
@@ -82,13 +88,8 @@ def exposure(run: Run, layer: File, column: str | None = None, zones: File | Non
     if people.empty:
         raise InputError(f"{Path(layer).name} misses {run.name}: it has no value at any resident's home.")
 
-    regions = regions_of(run, zones)
-    groups = people.groupby(regions.of_cell[people.home])
-    homes = groups[["at_home", "along_week"]].mean().assign(people=groups.weight.sum())
-    lon, lat = regions.lonlat[homes.index].T
-    homes = pd.DataFrame({regions.kind: regions.ids[homes.index], "lon": lon, "lat": lat}).join(
-        homes.reset_index(drop=True)
-    )
+    regions = regions_of(run, files.get("zones", zones))
+    homes = _homes(run, values, people, regions)
     ranks = np.linspace(0, 1, _RANGES + 1)
     summary = {
         "Mean at home": float(people.at_home.mean()),
@@ -101,6 +102,10 @@ def exposure(run: Run, layer: File, column: str | None = None, zones: File | Non
         "Time in transit counts at the trip's two ends.",
         f"The layer covers the homes of {len(people) / run.info['residents']:.0%} of residents and "
         f"{known.sum() / time.sum():.0%} of their time; the rest is left out.",
+        "A home cell from which nobody was drawn takes the effect of travel from the nearest one.",
+        *filter(None, [account, regions.account]),
     ]
+    if regions.kind == "zone" and (unlisted := len(regions) - len(homes)):
+        assumptions.append(f"{unlisted:,} zones have no resident with a value, and are not listed.")
     quantiles = people[["at_home", "along_week"]].quantile(ranks).rename_axis("quantile").reset_index()
     return Findings(run, summary, {"people": people, "homes": homes, "quantiles": quantiles}, assumptions)

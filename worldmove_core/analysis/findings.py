@@ -21,7 +21,7 @@ class Findings:
     run: Run
     summary: dict[str, float]
     tables: dict[str, pd.DataFrame]
-    assumptions: list[str]
+    assumptions: list[str]  # with how any file was read
 
     def files(self) -> dict[str, bytes]:
         """A CSV for each table, and summary.json, which also labels the run's inputs."""

@@ -1,38 +1,43 @@
 """Fine-tune a model on a user's traces, and score it on people who were held out. No trace is kept anywhere."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
+import shapely
 from numpy.typing import NDArray
 
 from worldmove_core.analysis import metrics
 from worldmove_core.analysis.days import days_in, real_days
 from worldmove_core.errors import InputError
+from worldmove_core.files.user_file import File, Reading, user_files
 from worldmove_core.model.bundle import Model, load
 from worldmove_core.model.diaries import slot_diaries
 from worldmove_core.model.imputation import completed
 from worldmove_core.model.observed import Days
 from worldmove_core.model.surveys import Survey, with_weekdays
 from worldmove_core.model.tuning import tune
-from worldmove_core.model.week import Sampler
-from worldmove_core.places.boundary import Boundary, Place, resolve
+from worldmove_core.places import catalogue
+from worldmove_core.places.boundary import Boundary, Place, file_of, resolve
 from worldmove_core.places.frame import KM_PER_DEGREE, wrap
 from worldmove_core.profile.build import Profile, build
-from worldmove_core.profile.inputs import Choices, File, gather
+from worldmove_core.profile.inputs import Choices, gather
 from worldmove_core.progress import Progress, silent
 from worldmove_core.run.api import MODEL
-from worldmove_core.run.generation import simulate
-from worldmove_core.run.people import draw
+from worldmove_core.run.generation import cast, simulate
+from worldmove_core.run.settings import Settings
 from worldmove_core.sources.traces import Traces, read_traces
 from worldmove_core.storage import check_new, checksum
 
 LEAST_PEOPLE = 50  # fewer say little, and are too easily told from the model that learnt them
 HELD_OUT = 0.2
+UNCHANGED = "No fit matched these people better than the model that it began from, so that model is kept as it was."
 REACH_KM = 60  # from the middle of the records, when no place is named
+IN_CITY = 0.5  # of the records; a city whose outline holds more is their place
 _GENERATED, _DONORS = 6000, 6000  # people, and days
+_CANDIDATE_CITIES = 8
 
 
 @dataclass(frozen=True)
@@ -40,15 +45,28 @@ class Tuned:
     """The outcome of fine-tuning. `scores` has the columns `before` and `after`, on the held-out people."""
 
     model: Model
-    place: str
+    boundary: Boundary  # in which it was scored
     report: dict[str, int]
     scores: pd.DataFrame
     learnt: NDArray  # the people trained on, numbered in the order of the file
+    account: str  # how the file was read
+    verdict: str  # which parts of the fit were kept
+
+    @property
+    def place(self) -> str:
+        """The boundary's name."""
+        return self.boundary.name
 
 
-def _box_around(traces: Traces) -> Boundary:
+def _place_of(traces: Traces) -> Boundary:
+    """The city that holds most of the records, as that is what will be generated; or else a box around them."""
     lon, lat = wrap(traces.records.lon, traces.records.lon.iloc[0]), traces.records.lat.to_numpy()
-    middle = np.array([np.median(lon), np.median(lat)])
+    middle, cities = np.array([np.median(lon), np.median(lat)]), catalogue.table()
+    gaps = np.hypot(wrap(cities["lon"].to_numpy(), middle[0]) - middle[0], cities["lat"].to_numpy() - middle[1])
+    for row in np.sort(np.flatnonzero(gaps < 1))[:_CANDIDATE_CITIES]:  # the largest first
+        city = Boundary.of_city(catalogue.entry(cities["id"][row].as_py()))
+        if shapely.contains_xy(city.shape, wrap(lon, city.frame.lon), lat).mean() > IN_CITY:
+            return city
     reach = REACH_KM / KM_PER_DEGREE / np.array([np.cos(np.radians(middle[1])), 1])
     low, high = np.quantile([lon, lat], [0.005, 0.995], axis=1).clip(middle - reach, middle + reach)
     # Rounded, since the box goes to the population service.
@@ -56,11 +74,10 @@ def _box_around(traces: Traces) -> Boundary:
 
 
 def generated(model: Model, area: Profile, people: int = _GENERATED, seed: int = 0) -> Days:
-    """A week of a model's people in an area."""
-    area, rng, country = model.adapted(area), np.random.default_rng(seed), area.boundary.country_code
-    sampler = Sampler(model, area, model.level_in(area)[1], rng)
-    persons, stays = next(simulate(area, sampler, draw(area.cells, area.od, sampler.role_shares, people, rng), 7))
-    return days_in(stays, persons, area.cells, country)
+    """A week of an area's residents, as `generate` makes it and `validate` reads it."""
+    persons, stays = next(simulate(*cast(model, area, people, Settings(seed=seed)), 7))
+    stays = stays[persons.inside.to_numpy()[stays.person]]
+    return days_in(stays, persons, area.cells, area.boundary.country_code)
 
 
 def as_survey(days: Days, area: Profile, model: Model, whole_week: bool, rng: np.random.Generator) -> Survey:
@@ -75,6 +92,36 @@ def _within_cells(days: Days, rng: np.random.Generator) -> Days:
     return replace(days, home=days.home + nudge[:, 0], xy=days.xy + np.take_along_axis(nudge, days.activity, axis=1))
 
 
+def _versions(base: Model, tuned: Model) -> dict[str, Model]:
+    """The fit, and what is left of it with one part or another undone, by what can be said of each."""
+    return {
+        "The whole fit is kept.": tuned,
+        "The fitted lengths of commutes did not help, and are left out.": replace(
+            tuned, commute_tilt=base.commute_tilt
+        ),
+        "The fitted denoiser did not help, and is left out.": replace(tuned, networks=base.networks),
+        "Only the fitted level and frequencies of itineraries helped, and are kept.": replace(
+            tuned, networks=base.networks, commute_tilt=base.commute_tilt
+        ),
+    }
+
+
+def _best(
+    base: Model, tuned: Model, area: Profile, before: Days, real: list[Days], travellers_only: bool
+) -> tuple[str, Model, pd.DataFrame]:
+    """The first version that lowers the mean KS on each set of `real` days, or the base; and its first scores."""
+
+    def scores(days: Days) -> list[dict[str, float]]:
+        return [metrics.compare(*metrics.seen_like(days, some, travellers_only)) for some in real]
+
+    old = scores(before)
+    for verdict, model in _versions(base, tuned).items():
+        new = scores(generated(model, area))
+        if all(after["Mean KS"] < was["Mean KS"] for after, was in zip(new, old, strict=True)):
+            return verdict, model, pd.DataFrame({"before": old[0], "after": new[0]})
+    return UNCHANGED, base, pd.DataFrame({"before": old[0], "after": old[0]})
+
+
 def finetune(
     file: File,
     out: File | None = None,
@@ -82,25 +129,26 @@ def finetune(
     place: Place | None = None,
     population: File | None = None,
     model: File | None = None,
-    columns: Mapping[str, str] | None = None,
-    time_zone: str | None = None,
     whole_week: bool = False,
     seed: int = 0,
     progress: Progress = silent,
+    **reading: Unpack[Reading],
 ) -> Tuned:
     """Fit a model to GPS points, stays, check-ins or a trip diary, and write it to `out`.
 
-    `place` defaults to a box around the records. `columns` maps roles to the file's own names. `time_zone` is that
-    of times that name none, if they are not local. Days with no date are weekdays, or any day if `whole_week`.
+    `place` defaults to the city that holds most of the records, or else a box around them. Days with no date are
+    weekdays, or any day if `whole_week`. The `reading` says how to read the files.
     """
     if out is not None:
         check_new(Path(out))
     if seed < 0:
         raise InputError("The seed must be at least 0.")
     progress("Reading the traces", 0)
-    traces, rng, path = read_traces(Path(file), columns, time_zone), np.random.default_rng(seed), Path(model or MODEL)
-    boundary = _box_around(traces) if place is None else resolve(place)
-    area = build(gather(boundary, Choices(population=population, pois="none", surroundings=False), progress), progress)
+    choices, rng, path = Choices(population=population), np.random.default_rng(seed), Path(model or MODEL)
+    files = user_files({"traces": file, "boundary": file_of(place), **choices.files()}, **reading)
+    traces = read_traces(files["traces"])
+    boundary = _place_of(traces) if place is None else resolve(files.get("boundary", place))
+    area = build(gather(boundary, choices.reading(files), progress), progress)
     days, base = real_days(traces, boundary, area.cells), load(path, checksum(path))
     people = rng.permutation(np.unique(days.person))
     if len(people) < LEAST_PEOPLE:
@@ -123,13 +171,9 @@ def finetune(
     tuned = tune(base, area, own, replay, traces.travellers_only, seed, progress)
 
     progress("Scoring", 0)
-    real = days.take(held)
     if whole_week:
-        real = replace(real, weekday=np.where(real.weekday < 0, rng.integers(7, size=len(real)), real.weekday))
-    pairs = {"before": before, "after": generated(tuned, area)}
-    scores = pd.DataFrame(
-        {when: metrics.compare(*metrics.seen_like(some, real, traces.travellers_only)) for when, some in pairs.items()}
-    )
+        days = replace(days, weekday=np.where(days.weekday < 0, rng.integers(7, size=len(days)), days.weekday))
+    verdict, kept, scores = _best(base, tuned, area, before, [days.take(held), days], traces.travellers_only)
     if out is not None:
-        tuned.save(Path(out))
-    return Tuned(tuned, boundary.name, traces.report, scores, np.unique(days.person[~held]))
+        kept.save(Path(out))
+    return Tuned(kept, boundary, traces.report, scores, np.unique(days.person[~held]), traces.account, verdict)

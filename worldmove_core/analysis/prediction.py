@@ -1,7 +1,7 @@
 """Do synthetic people help to predict where real ones go next?"""
 
 from collections.abc import Mapping
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,8 @@ from worldmove_core.analysis.days import days_of_file, generated_days
 from worldmove_core.analysis.findings import Findings, check_range
 from worldmove_core.analysis.zones import Zones, size_for
 from worldmove_core.errors import InputError
+from worldmove_core.files.user_file import File
 from worldmove_core.model.observed import Days
-from worldmove_core.profile.inputs import File
 from worldmove_core.run.folder import Run
 
 SHARES = (0.25, 0.5, 1.0)
@@ -67,18 +67,16 @@ def prediction(
     km: int | None = None,
     columns: Mapping[str, str] | None = None,
     time_zone: str | None = None,
+    **reading: Any,
 ) -> Findings:
     """Next-zone accuracy on held-out real people, by the share of the others trained on, with and without the run's."""
     check_range("weight of a synthetic trip", synthetic_weight, 0, 10)
     zones = Zones(run, km or size_for(run, 400))
-    real, synthetic = (
-        _moves(days, zones) for days in (days_of_file(run, Path(traces), columns, time_zone)[0], generated_days(run))
-    )
+    days, read = days_of_file(run, traces, columns=columns, time_zone=time_zone, **reading)
+    real, synthetic = _moves(days, zones), _moves(generated_days(run), zones)
     people = np.random.default_rng(0).permutation(real.person.unique())
     if len(people) < 20:
-        raise InputError(
-            f"Only {len(people)} people in {Path(traces).name} move between zones of {run.name}; 20 are needed."
-        )
+        raise InputError(f"Only {len(people)} people in {read.name} move between zones of {run.name}; 20 are needed.")
     held, rest = np.split(people, [round(HELD_OUT * len(people))])
     test, rows = real[real.person.isin(held)].head(30_000), []
     for share in SHARES:
@@ -111,5 +109,6 @@ def prediction(
         f"It is tested on {len(test):,} trips of {len(held):,} real people who were held out. A synthetic trip "
         f"counts for {synthetic_weight:g} of a real one.",
         "If the run's model learnt from these same people, the gain is overstated.",
+        f"{read.name}: {read.account} " + " ".join(f"{what}: {count:,}." for what, count in read.report.items()),
     ]
     return Findings(run, summary, {"accuracy": table, "zones": gains}, assumptions)

@@ -2,20 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from worldmove_core.analysis import laws, metrics
 from worldmove_core.analysis.days import days_of_file, generated_days
+from worldmove_core.files.user_file import File, user_files
 from worldmove_core.model.observed import Days
-from worldmove_core.places.countries import countries
-from worldmove_core.profile.inputs import File
 from worldmove_core.run.folder import Run
 
-SURVEYED = ("South America", "Europe", "Oceania")
-COVERAGE = "No survey with coordinates backs the bundled model in Asia, Africa or North America."
+SURVEYED = ("AR", "AU", "BR", "CL", "FR")
+COVERAGE = "Surveys with coordinates back the bundled model only in Argentina, Australia, Brazil, Chile and France."
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,8 @@ class Validation:
     quantiles: pd.DataFrame
     laws: pd.DataFrame
     motifs: pd.DataFrame
-    backed: bool  # a survey on the run's continent went into the bundled model
+    backed: bool  # a survey in the run's country went into the bundled model
+    account: str  # how the file was read
 
     def to_dict(self) -> dict[str, object]:
         """JSON values."""
@@ -36,7 +36,13 @@ class Validation:
             name: getattr(self, name).round(4).replace({np.nan: None}).to_dict("index")
             for name in ("quantiles", "laws", "motifs")
         }
-        return {"scores": self.scores, "file": self.report, **tables, "backed_by_a_survey": self.backed}
+        return {
+            "scores": self.scores,
+            "file": self.report,
+            "read": self.account,
+            **tables,
+            "backed_by_a_survey": self.backed,
+        }
 
 
 def _quantiles(name: str, days: Days) -> pd.DataFrame:
@@ -51,15 +57,20 @@ def _quantiles(name: str, days: Days) -> pd.DataFrame:
 
 
 def validate(
-    run: Run | File, against: File | None = None, columns: Mapping[str, str] | None = None, time_zone: str | None = None
+    run: Run | File,
+    against: File | None = None,
+    columns: Mapping[str, str] | None = None,
+    time_zone: str | None = None,
+    **reading: Any,
 ) -> Validation:
-    """Check a run. `against` is a file of traces, with `columns` and `time_zone` as for `finetune`."""
+    """Check a run. `against` is a file of traces, and the rest is its `Reading`."""
     run = run if isinstance(run, Run) else Run(run)
-    days, scores, report = {"generated": metrics.snapped(generated_days(run))}, {}, {}
-    if against is not None:
-        real, traces = days_of_file(run, Path(against), columns, time_zone)
+    files = user_files({"traces": against}, columns=columns, time_zone=time_zone, **reading)
+    days, scores, report, account = {"generated": metrics.snapped(generated_days(run))}, {}, {}, ""
+    if files:
+        real, traces = days_of_file(run, files["traces"])
         days["generated"], days["real"] = metrics.seen_like(days["generated"], real, traces.travellers_only)
-        scores, report = metrics.compare(*days.values()), traces.report
+        scores, report, account = metrics.compare(*days.values()), traces.report, traces.account
     exponents = pd.DataFrame({name: laws.exponents(some) for name, some in days.items()})
     exponents[["published from", "published to"]] = list(laws.PUBLISHED.values())
     motifs = pd.DataFrame(
@@ -67,5 +78,5 @@ def validate(
         | {"published": pd.Series(laws.MOTIFS) / 100}
     )
     quantiles = pd.concat([_quantiles(name, some) for name, some in days.items()], axis=1)
-    backed = countries()[run.info["place"]["country_code"]].continent in SURVEYED
-    return Validation(days, scores, report, quantiles, exponents, motifs.reindex([*laws.MOTIFS, "other"]), backed)
+    backed, motifs = run.info["place"]["country_code"] in SURVEYED, motifs.reindex([*laws.MOTIFS, "other"])
+    return Validation(days, scores, report, quantiles, exponents, motifs, backed, account)

@@ -1,6 +1,7 @@
 """The command line's grammar. An option that is not given is left out, so that the function's own default holds."""
 
 import argparse
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
@@ -27,9 +28,54 @@ def _numbers(count: int) -> Callable[[str], tuple[float, ...]]:
 
 
 def _mapping(text: str) -> dict[str, str]:
-    if not all("=" in pair for pair in text.split(",")):
-        raise argparse.ArgumentTypeError(f"{text!r} is not like person=ID,lon=X")
-    return {role.strip(): name for role, name in (pair.split("=", 1) for pair in text.split(","))}
+    if "=" not in text:
+        raise argparse.ArgumentTypeError(f"{text!r} is not like NAME=VALUE,NAME=VALUE")
+    # A comma begins a pair only if an equals sign follows, so a value may hold commas.
+    return {
+        name.strip(): value
+        for name, value in (pair.split("=", 1) for pair in re.findall(r"([^=]*=.*?)(?:,(?=[^,=]+=)|$)", text))
+    }
+
+
+def _for_inputs(text: str) -> str | dict[str, str]:
+    return _mapping(text) if "=" in text else text
+
+
+class _Merge(argparse.Action):
+    """An option whose pairs add up when it is repeated."""
+
+    def __call__(self, parser: Parser, namespace: argparse.Namespace, value: Any, option: str | None = None) -> None:
+        earlier = getattr(namespace, self.dest, None)
+        if earlier is not None and not (isinstance(earlier, dict) and isinstance(value, dict)):
+            parser.error(f"{option} is given twice. Say which file each is for, as in {option} zones=VALUE")
+        setattr(namespace, self.dest, value if earlier is None else earlier | value)
+
+
+class _FileThenLayer(_Merge):
+    """--layer of `analyse exposure`, which is first the file, and then one of a file's own layers."""
+
+    def __call__(self, parser: Parser, namespace: argparse.Namespace, value: Any, option: str | None = None) -> None:
+        if "layer" in namespace:
+            super().__call__(parser, namespace, _for_inputs(value), option)
+        else:
+            namespace.layer = value
+
+
+_READING: dict[str, tuple[Callable[[str], object], str, str]] = {
+    "columns": (_mapping, "ROLE=NAME,...", "a file's own names for its columns; jobs.lon=X singles out one input"),
+    "layer": (_for_inputs, "[INPUT=]NAME", "the layer of a GeoPackage or zip, or the sheet of a workbook"),
+    "encoding": (_for_inputs, "[INPUT=]NAME", "of text that is not UTF-8, such as cp1252"),
+    "units": (_for_inputs, "[INPUT=]UNIT", "count, thousands, millions, per_km2, per_ha or per_sq_mi"),
+    "labels": (_mapping, "LABEL=ACTIVITY,...", "home, work, education, shop, leisure or other; * is any other label"),
+    "time-zone": (str, "ZONE", "of times that name none, if they are not local"),
+}
+
+
+def _reading(sub: Parser, *more: str, layers: bool = True) -> None:
+    group = sub.add_argument_group("how files are read")
+    for name in ("columns", *["layer"] * layers, "encoding", *more):
+        parse, metavar, about = _READING[name]
+        group.add_argument(f"--{name}", type=parse, action=_Merge, metavar=metavar, help=about)
 
 
 def _command(group: Any, action: Callable[..., Any], summary: str) -> Parser:
@@ -76,6 +122,7 @@ def _area(sub: Parser) -> None:
         action="store_false",
         help="leave out the surroundings, so that nobody crosses the boundary",
     )
+    _reading(sub, "units")
 
 
 def _settings(sub: Parser) -> None:
@@ -85,16 +132,6 @@ def _settings(sub: Parser) -> None:
     sub.add_argument("--stay-home", type=float, metavar="SHARE", help="share of residents at home all weekday")
     sub.add_argument("--commute", type=float, metavar="SHARE", help="share of residents at work on a weekday")
     sub.add_argument("--model", metavar="PATH", help="a model from 'worldmove finetune' or 'worldmove train'")
-
-
-def _traces(sub: Parser) -> None:
-    sub.add_argument(
-        "--columns",
-        type=_mapping,
-        metavar="ROLE=NAME,...",
-        help="the file's own names for person, lon, lat, start, end...",
-    )
-    sub.add_argument("--time-zone", metavar="ZONE", help="of times that name none, if they are not local")
 
 
 def _making(group: Any) -> None:
@@ -124,7 +161,8 @@ def _making(group: Any) -> None:
         help="csv, parquet, gpkg, stays.csv, matsim, sumo, ...; a wrong name lists all",
     )
     _out(sub, "a new folder or .zip, or a new file for one table", "PATH")
-    sub.add_argument("--zones", metavar="FILE", help="polygons to sum cells to, or h3:7 and the like")
+    sub.add_argument("--zones", metavar="FILE", help="polygons among which to share the cells, or h3:7 and the like")
+    _reading(sub)
 
     sub = _command(group, commands.batch, "generate many cities on Dask")
     sub.add_argument("names", nargs="*", default=[], metavar="CITY", help="names or ids")
@@ -137,7 +175,8 @@ def _making(group: Any) -> None:
     _sources(sub)
     _settings(sub)
     sub.add_argument("--scheduler", metavar="ADDRESS", help="default: a cluster on this computer")
-    sub.add_argument("--workers", type=int, metavar="N", help="of that cluster (default: one a core)")
+    sub.add_argument("--workers", type=int, metavar="N", help="of that cluster (default: one a core, if memory allows)")
+    _reading(sub, "units")
 
     _command(group, commands.check, "try each outside service with a small request")
 
@@ -146,16 +185,16 @@ def _modelling(group: Any) -> None:
     sub = _command(group, commands.validate, "check a run, alone or against real traces")
     sub.add_argument("run", metavar="RUN")
     sub.add_argument("--against", metavar="FILE", help="GPS points, stays, check-ins or a trip diary")
-    _traces(sub)
+    _reading(sub, "labels", "time-zone")
     sub.add_argument("--json", action="store_true", help="print JSON")
 
     sub = _command(group, commands.finetune, "fit the model to your own traces")
-    sub.add_argument("file", metavar="FILE", help="GPS points, stays, check-ins or a trip diary, as CSV or Parquet")
+    sub.add_argument("file", metavar="FILE", help="GPS points, stays, check-ins or a trip diary")
     _out(sub, "the model to write (default: FILE's name with .safetensors, here)", "PATH", required=False)
-    sub.add_argument("--place", help="a city or a boundary file (default: a box around the records)")
+    sub.add_argument("--place", help="a city or a boundary file (default: the records' city, or a box around them)")
     sub.add_argument("--population", metavar="FILE", help="as for 'worldmove generate'")
     sub.add_argument("--model", metavar="PATH", help="the model to start from")
-    _traces(sub)
+    _reading(sub, "units", "labels", "time-zone")
     sub.add_argument(
         "--whole-week", action="store_true", help="days with no date cover all seven, and not only weekdays"
     )
@@ -180,22 +219,29 @@ def _analyses(group: Any) -> None:
 
     sub = analysis(commands.exposure, "exposure along the week against exposure at home")
     sub.add_argument(
-        "--layer", required=True, metavar="FILE", help="a GeoTIFF or polygons; for green space, an .osm.pbf or osm"
+        "--layer",
+        dest="sublayer",
+        action=_FileThenLayer,
+        required=True,
+        metavar="FILE",
+        help="a GeoTIFF or polygons; for green space, an .osm.pbf or osm. Give it again to name a file's own layer",
     )
-    sub.add_argument("--column", help="the polygons' values (default: 'value', or else their cover)")
+    sub.add_argument("--column", help="the polygons' values (default: their only numbers, or else their cover)")
     sub.add_argument("--zones", metavar="FILE", help="polygons by which to group homes")
+    _reading(sub, layers=False)
     numbers = ("r0", "latent-days", "infectious-days", "home-share", "first-cases", "trips-cut")
     sub = analysis(commands.epidemic, "an SEIR outbreak, as usual and with trips cut", numbers)
     sub.add_argument("--start", type=_numbers(2), metavar="LON,LAT", help="default: the most populous zone")
-    sub.add_argument("--days", type=int)
+    sub.add_argument("--days", type=int, help="that the tables show (default: the whole outbreak)")
     numbers = ("walk-km", "road-share", "detour", "free-speed", "peak-load", "peak-cut")
     sub = analysis(commands.emissions, "a coarse estimate of vehicle km and CO2", numbers)
     sub.add_argument("--fleet", type=Path, metavar="FILE", help="a table of vehicle, fuel, share, occupancy and size")
+    _reading(sub)
     sub = analysis(
         commands.prediction, "next-location accuracy with and without synthetic people", ("synthetic-weight",)
     )
     sub.add_argument("--against", dest="traces", required=True, metavar="FILE", help="real traces in the run's area")
-    _traces(sub)
+    _reading(sub, "labels", "time-zone")
 
 
 def parser() -> Parser:

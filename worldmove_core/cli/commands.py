@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from worldmove_core.places.boundary import Place
     from worldmove_core.run.folder import Run
 
-_LIST_HEADERS = ("name", "names", "city", "cities", "city_name", "id", "place", "places", "town", "towns")
+_READING = ("columns", "layer", "encoding", "units")
 
 
 def _given(args: Namespace, *without: str) -> dict[str, Any]:
@@ -93,24 +93,25 @@ def generate(args: Namespace) -> None:
 
 
 def export(args: Namespace) -> None:
-    print(f"Wrote {wm.export(**_given(args))}")
+    print(f"Wrote {wm.export(tell=print, **_given(args))}")
 
 
 def batch(args: Namespace) -> int:
+    from worldmove_core.files.user_file import UserFile
     from worldmove_core.places.search import described
     from worldmove_core.run import batch as batches
     from worldmove_core.run.settings import Settings
 
-    if "list" in args and not args.list.is_file():
-        raise InputError(f"There is no file {args.list}.")
-    lines = args.list.read_text("utf-8-sig", "replace").splitlines() if "list" in args else []
-    listed = list(filter(None, (line.strip(' \t"') for line in lines)))
-    has_header = bool(listed) and listed[0].lower() in _LIST_HEADERS
-    names, filters = [*args.names, *listed[has_header:]], _only(args, "country", "top", "per_country")
+    options = _only(args, "population", "pois", "model", "scheduler", "workers", *_READING)
+    names, filters = list(args.names), _only(args, "country", "top", "per_country")
+    if "list" in args:
+        encoding = options.get("encoding", "")
+        names += batches.read_list(UserFile(args.list, "list", encoding=encoding if isinstance(encoding, str) else ""))
+        if not ("population" in args or "pois" in args):
+            options.pop("encoding", None)
     if not (names or filters or "all" in args):
         raise InputError("Name the cities, or give --list, --country, --top, --per-country or --all.")
     settings = Settings(**_only(args, "people", "days", "seed", "stay_home", "commute"))
-    options = _only(args, "population", "pois", "model", "scheduler", "workers")
     chosen = batches.select(names, **filters)
     if by_other_names := [city for city in chosen if city.matched]:
         print(f"Chose {described(by_other_names)}.")
@@ -140,7 +141,7 @@ def validate(args: Namespace) -> None:
     if "json" in args:
         print(json.dumps(result.to_dict(), indent=2))
         return
-    for title, figures in (("The file", result.report), ("Scores", result.scores)):
+    for title, figures in ((f"The file. {result.account}", result.report), ("Scores", result.scores)):
         if figures:
             print(title)
             _list(figures)
@@ -158,9 +159,9 @@ def finetune(args: Namespace) -> None:
     out = getattr(args, "out", f"{Path(args.file).stem}.safetensors")
     with bars() as progress:
         tuned = wm.finetune(out=out, progress=progress, **_given(args, "out"))
-    print(tuned.place)
+    print(f"{tuned.place}. {tuned.account}")
     _list(tuned.report)
-    print(f"\nOn the people who were held out\n{tuned.scores.round(3).to_string()}\n\nWrote {out}")
+    print(f"\nOn the people who were held out\n{tuned.scores.round(3).to_string()}\n\n{tuned.verdict}\nWrote {out}")
 
 
 def train(args: Namespace) -> None:
@@ -199,8 +200,10 @@ def epidemic(args: Namespace) -> None:
 def emissions(args: Namespace) -> None:
     from worldmove_core.analysis.emissions import FLEET, read_fleet
 
-    fleet = read_fleet(args.fleet) if "fleet" in args else FLEET
-    _found(args, wm.emissions(wm.Run(args.run), wm.Traffic(**_given(args, "run", "out", "fleet")), fleet))
+    if (reading := _only(args, *_READING)) and "fleet" not in args:
+        raise InputError(f"The option {min(reading)} is for a file, and none was given.")
+    fleet = read_fleet(args.fleet, **reading) if "fleet" in args else FLEET
+    _found(args, wm.emissions(wm.Run(args.run), wm.Traffic(**_given(args, "run", "out", "fleet", *_READING)), fleet))
 
 
 def prediction(args: Namespace) -> None:

@@ -28,6 +28,13 @@ def _iso(part: pd.DataFrame) -> pd.DataFrame:
     return part.assign(**columns)
 
 
+def _in_utc(part: pd.DataFrame) -> pd.DataFrame:
+    """Times as GeoPackage stores them."""
+    return part.assign(
+        **{name: part[name].dt.tz_convert("UTC").dt.as_unit("ms") for name in part.select_dtypes("datetimetz")}
+    )
+
+
 def _arrow(parts: Iterable[pd.DataFrame]) -> tuple[pa.Schema, Iterable[pa.Table]]:
     rest = (pa.Table.from_pandas(part, preserve_index=False) for part in parts)
     first = next(rest)
@@ -68,7 +75,7 @@ def write_geopackage(run: Run, table: str, regions: Regions, path: Path) -> None
     """Write a table as one layer of points, lines or areas, with run.json in its metadata."""
     import pyogrio
 
-    whole = map(_iso, TABLES[table].parts(run, regions))
+    whole = map(_in_utc, TABLES[table].parts(run, regions))
     parts = (part[first : first + 200_000] for part in whole for first in range(0, max(len(part), 1), 200_000))
     schema, tables = _arrow(
         part.assign(geom=pd.array(shapely.to_wkb(_geometry(table, part, regions)), pd.ArrowDtype(pa.binary())))

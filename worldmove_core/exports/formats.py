@@ -1,25 +1,28 @@
 """Every format in which a run can be exported."""
 
+import logging
 import tempfile
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Unpack
 
-from worldmove_core.analysis.regions import Regions, regions_of
+from worldmove_core.analysis.regions import Regions, regions_of, zones_file
 from worldmove_core.environment import ASSETS
 from worldmove_core.errors import InputError
 from worldmove_core.exports import files, libraries, simulators, viewers, worldmove_layout
 from worldmove_core.exports.calendar import start_of
 from worldmove_core.exports.tables import TABLES
+from worldmove_core.files.user_file import File, Reading, user_files
 from worldmove_core.places.names import fold
-from worldmove_core.profile.inputs import File
 from worldmove_core.run.folder import MANIFEST, Run
 from worldmove_core.storage import check_empty, staged, staged_file
 
 Writer = Callable[[Run, Regions, Path], None]
 KINDS = ("csv", "parquet", "gpkg")
+_LOG = logging.getLogger("worldmove")
 _PACKED = (".parquet", ".gz", ".omx")
 
 
@@ -92,7 +95,7 @@ def file_name(run: Run, name: str) -> str:
     return f"worldmove-{place}" + (".zip" if name == "zip" else f"-{name}" + ".zip" * (not FORMATS[name].ending))
 
 
-def readme(run: Run, name: str) -> str:
+def readme(run: Run, name: str, regions: Regions) -> str:
     """What the data is, where each input came from, what the files hold, and whom to credit."""
     head, *sections = (ASSETS / "download-readme.md").read_text("utf-8").split("\n<!-- ")
     kept = [
@@ -101,14 +104,24 @@ def readme(run: Run, name: str) -> str:
         if {name, "all"} & set(formats.split())
     ]
     inputs = "\n".join(f"- {part}: {label}" for part, label in run.inputs.items())
+    inputs += f"\n\n{regions.account}" if regions.account else ""
     start = start_of(run).isoformat() if run.has_people else "a Monday"
     return "".join([head, *kept]).format(name=run.name, zone=run.info["time_zone"], inputs=inputs, start=start)
 
 
-def export(run: Run | File, name: str, out: File, zones: File | None = None) -> Path:
+def export(
+    run: Run | File,
+    name: str,
+    out: File,
+    zones: File | None = None,
+    *,
+    tell: Callable[[str], object] = _LOG.info,
+    **reading: Unpack[Reading],
+) -> Path:
     """Write a run in a format. A bundle becomes a new folder, or a zip if `out` ends in .zip.
 
-    `zones` is a file of polygons, or "h3:7" and the like, to which cells are summed.
+    `zones` is a file of polygons, or "h3:7" and the like, among which cells are shared. `columns`, `layer` and
+    `encoding` say how to read it, and `tell` gets an account of what was read.
     """
     run, name, out = run if isinstance(run, Run) else Run(run), _named(name), Path(out)
     chosen = FORMATS[name]
@@ -116,17 +129,27 @@ def export(run: Run | File, name: str, out: File, zones: File | None = None) -> 
         raise InputError(f"The format {name} holds cells or points, and cannot be summed to zones.")
     if name in TOOLS:
         run.need_people()
-    regions = regions_of(run, zones)
+    regions = regions_of(run, user_files({"zones": zones_file(zones)}, **reading).get("zones", zones))
+    if regions.account:
+        tell(regions.account)
+
+    def write(path: Path) -> None:
+        try:
+            chosen.write(run, regions, path)
+        except RuntimeError as error:
+            if not type(error).__module__.startswith("pyogrio"):  # which is slow to import
+                raise
+            raise OSError(f"GDAL could not write {out.name}. The disk may be full.") from error
 
     def bundle(folder: Path) -> None:
-        chosen.write(run, regions, folder)
-        (folder / "README.md").write_text(readme(run, name), "utf-8")
+        write(folder)
+        (folder / "README.md").write_text(readme(run, name, regions), "utf-8")
         if name != "zip":
             (folder / "provenance.json").write_bytes((run.folder / MANIFEST).read_bytes())
 
     if chosen.ending:
         with staged_file(out) as path:
-            chosen.write(run, regions, scratch := path.with_name(f"table{chosen.ending}"))
+            write(scratch := path.with_name(f"table{chosen.ending}"))
             scratch.rename(path)
     elif out.suffix.lower() == ".zip" or name == "zip":
         with (

@@ -29,7 +29,8 @@ def scikit_mobility(run: Run, regions: Regions, folder: Path) -> None:
         (part.rename(columns={"commuters": "flow"}).iloc[:, :3] for part in tables.od(run, regions)),
         folder / "flows.csv",
     )
-    tiles = {"tile_ID": regions.ids.astype(str), "population": np.bincount(regions.of_cell, run.cells.population)}
+    tiles = {"tile_ID": regions.ids.astype(str), "population": regions.total(run.cells.population)}
+    tiles |= {} if regions.names is None else {"name": regions.names}
     gpd.GeoDataFrame(tiles, geometry=regions.shapes, crs="EPSG:4326").to_file(folder / "tessellation.geojson")
 
 

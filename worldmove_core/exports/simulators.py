@@ -1,6 +1,7 @@
 """Demand for transport models: MATSim plans, SUMO trips and OMX matrices."""
 
 import gzip
+import io
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -23,6 +24,16 @@ _MATSIM_HEAD = """<?xml version="1.0" encoding="utf-8"?>
 <population>
 <attributes><attribute name="coordinateReferenceSystem" class="java.lang.String">{crs}</attribute></attributes>
 """
+# MATSim's own 30 hours would end a week's plans on Tuesday morning.
+_MATSIM_CONFIG = """<?xml version="1.0" encoding="utf-8"?>
+<!DOCTYPE config SYSTEM "http://www.matsim.org/files/dtd/config_v2.dtd">
+<config>
+<module name="global"><param name="coordinateSystem" value="{crs}"/></module>
+<module name="plans"><param name="inputPlansFile" value="plans.xml.gz"/></module>
+<module name="qsim"><param name="endTime" value="{hours}:00:00"/></module>
+<module name="travelTimeCalculator"><param name="maxTime" value="{seconds}"/></module>
+</config>
+"""
 
 
 def _text(values: object) -> pd.Series:
@@ -44,7 +55,7 @@ def matsim(run: Run, regions: Regions, folder: Path) -> None:
                 _text(np.round(axis).astype(int))
                 for axis in to_metres.transform(part.lon.to_numpy(), part.lat.to_numpy())
             )
-            hours, minutes, seconds = (
+            hour, minute, second = (
                 _text(unit).str.zfill(2) for unit in (part.end // 3600, part.end // 60 % 60, part.end % 60)
             )
             opening = (
@@ -52,7 +63,7 @@ def matsim(run: Run, regions: Regions, folder: Path) -> None:
             )
             opening += _text(part.weight.round(3)) + '</attribute></attributes><plan selected="yes">\n'
             before = opening.where(part["first"], '<leg mode="' + part["mode"].astype("str") + '"/>')
-            after = (' end_time="' + hours + ":" + minutes + ":" + seconds + '"/>\n').mask(
+            after = (' end_time="' + hour + ":" + minute + ":" + second + '"/>\n').mask(
                 np.roll(part["first"], -1), "/></plan></person>\n"
             )
             file.writelines(
@@ -61,6 +72,8 @@ def matsim(run: Run, regions: Regions, folder: Path) -> None:
                 ).tolist()
             )
         file.write("</population>\n")
+    hours = 24 * run.info["days"] + 6
+    (folder / "config.xml").write_text(_MATSIM_CONFIG.format(crs=utm_of(run), hours=hours, seconds=3600 * hours))
 
 
 def sumo(run: Run, regions: Regions, folder: Path) -> None:
@@ -101,7 +114,8 @@ def omx(run: Run, regions: Regions, folder: Path) -> None:
             f"OMX is limited to {MAX_OMX_ZONES:,} zones, and this run has {size:,}. Sum it to zones or H3."
         )
     matrices = {"_".join(key): matrix for key, matrix in tables.period_matrices(run, regions).items()}
-    with h5py.File(folder / "od.omx", "w") as file:
+    # HDF5 crashes the process if a write fails, so the file is made in memory, where it is small once compressed.
+    with h5py.File(made := io.BytesIO(), "w") as file:
         file.attrs.update(OMX_VERSION=np.bytes_("0.2"), SHAPE=np.array([size, size], np.int32))
         file.create_dataset("lookup/zone", data=np.arange(1, size + 1, dtype=np.int32))
         for name, matrix in {"commuters": tables.commuting_matrix(run, regions), **matrices}.items():
@@ -111,10 +125,12 @@ def omx(run: Run, regions: Regions, folder: Path) -> None:
             )
             for first in range(0, size, rows):
                 data[first : first + rows] = matrix[first : first + rows].toarray()
+    (folder / "od.omx").write_bytes(made.getbuffer())
     zones = {
         "zone": np.arange(1, size + 1),
         "id": regions.ids,
         "lon": regions.lonlat[:, 0],
         "lat": regions.lonlat[:, 1],
+        **regions.named(np.arange(size)),
     }
     write_csv([pd.DataFrame(zones)], folder / "zones.csv")

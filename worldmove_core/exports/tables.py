@@ -1,7 +1,7 @@
 """The tables that can be exported, each in parts so that memory stays level."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,14 @@ from worldmove_core.analysis.regions import Regions
 from worldmove_core.analysis.time_share import time_share
 from worldmove_core.exports.calendar import slot_times
 from worldmove_core.model.day import SLOTS
+from worldmove_core.profile.commuting import whole_commuters
 from worldmove_core.run.folder import Run
 
 Parts = Iterator[pd.DataFrame]
 PERIODS = {"night": 0, "morning_peak": 12, "midday": 20, "evening_peak": 32, "evening": 40}  # and their first slots
 _OF_CELLS = ("population", "pois", "jobs", "od")  # inputs
 _ROWS_A_PART = 1_000_000
+_PARCELS = 2_000_000  # about; commuters are shared among zones in groups, if there are more of them
 
 
 def _points(regions: Regions, rows: np.ndarray, prefix: str = "") -> dict[str, np.ndarray]:
@@ -26,14 +28,19 @@ def _points(regions: Regions, rows: np.ndarray, prefix: str = "") -> dict[str, n
 
 def _pairs(matrix: sparse.sparray, regions: Regions, ends: tuple[str, str], value: str) -> pd.DataFrame:
     pairs = sparse.coo_array(sparse.csr_array(matrix))
-    return pd.DataFrame({ends[0]: regions.name(pairs.row), ends[1]: regions.name(pairs.col), value: pairs.data})
+    names = regions.named(pairs.row, f"{ends[0]}_name") | regions.named(pairs.col, f"{ends[1]}_name")
+    return pd.DataFrame({ends[0]: regions.name(pairs.row), ends[1]: regions.name(pairs.col), value: pairs.data} | names)
+
+
+def _ends(regions: Regions, moves: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    return regions.of(moves.origin, moves.person), regions.of(moves.destination, moves.person)
 
 
 def stays(run: Run, regions: Regions) -> Parts:
     """Stays with weights and local times."""
     for part in run.parts("stays"):
         if regions.kind == "zone":
-            rows = regions.of_cell[part.cell]
+            rows = regions.of(part.cell, part.person)
             part = part.assign(cell=regions.name(rows), **_points(regions, rows)).rename(columns={"cell": "zone"})
         times = {name: slot_times(run, part.day, part[f"{name}_slot"]) for name in ("start", "end")}
         yield part.assign(weight=run.weights[part.person], start_time=times["start"], end_time=times["end"])
@@ -43,7 +50,7 @@ def trips(run: Run, regions: Regions) -> Parts:
     """Changes of stay."""
     centres = run.cells[["x_km", "y_km"]].to_numpy() @ [1, 1j]
     for part in map(flows.trips, run.parts("stays")):
-        origin, destination = regions.of_cell[part.origin], regions.of_cell[part.destination]
+        origin, destination = _ends(regions, part)
         yield part.assign(
             km=np.abs(centres[part.origin] - centres[part.destination]).round(3),
             origin=regions.name(origin),
@@ -61,7 +68,7 @@ def presence(run: Run, regions: Regions) -> Parts:
     change = sparse.csr_array((moments + 1, len(regions)))
     for part in run.parts("stays"):
         for edge, sign in (("start_slot", 1), ("end_slot", -1)):
-            at = part.day.to_numpy(int) * SLOTS + part[edge].to_numpy(), regions.of_cell[part.cell]
+            at = part.day.to_numpy(int) * SLOTS + part[edge].to_numpy(), regions.of(part.cell, part.person)
             change += sparse.csr_array((sign * run.weights[part.person], at), change.shape)
     people, step = np.zeros((1, len(regions))), max(_ROWS_A_PART // len(regions), 1)
     for first in range(0, moments, step):
@@ -82,7 +89,7 @@ def period_matrices(run: Run, regions: Regions) -> dict[tuple[str, str], sparse.
         periods = np.digitize(part.slot, list(PERIODS.values())) - 1
         for kind, period in matrices:
             some = part[part.day.isin(kinds[kind]) & (periods == list(PERIODS).index(period))]
-            ends = regions.of_cell[some.origin], regions.of_cell[some.destination]
+            ends = _ends(regions, some)
             matrices[kind, period] += sparse.csr_array(
                 (run.weights[some.person] / len(kinds[kind]), ends), (len(regions),) * 2
             )
@@ -96,9 +103,19 @@ def od_by_period(run: Run, regions: Regions) -> Parts:
 
 
 def commuting_matrix(run: Run, regions: Regions) -> sparse.csr_array:
-    """Commuters between places."""
-    ends = regions.of_cell[run.od.origin], regions.of_cell[run.od.destination]
-    return sparse.csr_array((run.od.commuters.to_numpy(), ends), (len(regions),) * 2)
+    """Commuters between places. A flow from or to a cell that zones share is cut into parcels, which land in one."""
+    od, size = run.od, (len(regions),) * 2
+    regions = regions if regions.held is None else replace(regions, share=regions.held)
+    is_shared = np.diff(regions.share.indptr) > 1
+    cut = od.commuters.to_numpy() * (is_shared[od.origin] | is_shared[od.destination])
+    parcels = np.ceil(cut / max(cut.sum() / _PARCELS, 1)).astype(int).clip(min=1)
+    moves = od.iloc[np.arange(len(od)).repeat(parcels)]
+    commuters = (od.commuters / parcels).to_numpy().repeat(parcels)
+    matrix = sparse.csr_array((commuters, _ends(regions, moves.assign(person=np.arange(len(moves))))), size)
+    if od.commuters.dtype.kind == "f":
+        return matrix
+    whole = whole_commuters((pairs := matrix.tocoo()).row, pairs.col, pairs.data)
+    return sparse.csr_array((whole.commuters, (whole.origin, whole.destination)), size)
 
 
 def od(run: Run, regions: Regions) -> Parts:
@@ -110,8 +127,8 @@ def od(run: Run, regions: Regions) -> Parts:
 
 def shares(run: Run, regions: Regions) -> Parts:
     """The time-share matrix as a long table."""
-    table = _pairs(time_share(run, regions.of_cell, run.parts("stays")), regions, ("home", "visited"), "share")
-    residents = pd.Series(np.bincount(regions.of_cell, run.cells.population), regions.ids)
+    table = _pairs(time_share(run, regions.of, len(regions), run.parts("stays")), regions, ("home", "visited"), "share")
+    residents = pd.Series(regions.total(run.cells.population), regions.ids)
     yield table.assign(home_population=residents[np.asarray(table.home)].to_numpy())
 
 
@@ -119,8 +136,9 @@ def people(run: Run, regions: Regions) -> Parts:
     """Synthetic people."""
     for part in run.parts("people"):
         if regions.kind == "zone":
-            rows = np.r_[regions.of_cell, -1]
-            part = part.assign(**{end: regions.name(rows[part[end].fillna(-1)]) for end in ("home", "work", "school")})
+            for end in ("home", "work", "school"):
+                rows = regions.of(part[end].fillna(0).to_numpy(int), part.person)
+                part[end] = regions.name(np.where(part[end].isna(), -1, rows))
         yield part
 
 
@@ -128,9 +146,10 @@ def cells(run: Run, regions: Regions) -> Parts:
     """The places themselves."""
     table = run.cells
     if regions.kind == "zone":
-        sums = table.filter(regex="^(population|jobs|area_km2|poi_.*)$").groupby(regions.of_cell).sum()
-        rows = sums.index.to_numpy()
-        table = pd.DataFrame({"zone": regions.name(rows), **_points(regions, rows)}).join(sums)
+        counts, rows = table.filter(regex="^(population|jobs|area_km2|poi_.*)$"), np.arange(len(regions))
+        sums = pd.DataFrame(regions.total(counts), columns=counts.columns)
+        sums["jobs"] = commuting_matrix(run, regions).sum(axis=0).astype(float)
+        table = pd.DataFrame({"zone": regions.name(rows), **_points(regions, rows), **sums, **regions.named(rows)})
     yield table.assign(**{f"{name}_status": label.status for name, label in run.inputs.items() if name in _OF_CELLS})
 
 

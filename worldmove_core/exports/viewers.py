@@ -47,8 +47,9 @@ def kepler(run: Run, regions: Regions, folder: Path) -> None:
 
 def flowmap(run: Run, regions: Regions, folder: Path) -> None:
     """Locations, and trips between them by the hour."""
-    names = {"id": regions.ids, "name": regions.ids, "lat": regions.lonlat[:, 1], "lon": regions.lonlat[:, 0]}
-    write_csv([pd.DataFrame(names)], folder / "locations.csv")
+    names = regions.ids if regions.names is None else regions.names
+    places = {"id": regions.ids, "name": names, "lat": regions.lonlat[:, 1], "lon": regions.lonlat[:, 0]}
+    write_csv([pd.DataFrame(places)], folder / "locations.csv")
 
     def hourly(part: pd.DataFrame) -> pd.DataFrame:
         sums = (

@@ -32,7 +32,8 @@ def _appeal(cells: pd.DataFrame, pois: NDArray) -> NDArray:
     services = (cells.jobs * cells.get("service_share", 1)).to_numpy()  # a stored run of 0.1.0 has no shares
     services = services * population.sum() / max(services.sum(), 1)
     guess = np.column_stack([(population if doing == "education" else services) + 20 for doing in ACTIVITIES])
-    if (known := mapped(xy, population, pois, cells.inside.to_numpy())).any():
+    known = cells.mapped.to_numpy() if "mapped" in cells else mapped(xy, population, pois, cells.inside.to_numpy())
+    if known.any():
         suited = pois[known] @ _SUITS + 0.3
         guess[known] = suited * guess[known].sum(axis=0) / suited.sum(axis=0)
     return (APPEAL_POWER * np.log(guess)).astype(np.float32)

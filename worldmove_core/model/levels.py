@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from worldmove_core.errors import InputError
 from worldmove_core.places.countries import countries
 
 WORLD = "World"
@@ -31,11 +30,6 @@ class Level:
 
     def adjusted(self, stay_home: float | None, commute: float | None) -> "Level":
         """The level with a user's own shares; the shares that were not given keep their part of what is left."""
-        for name, value in (("staying home", stay_home), ("commuting", commute)):
-            if value is not None and not 0 <= value <= 1:
-                raise InputError(f"The share {name} must lie between 0 and 1, not {value:g}.")
-        if stay_home is not None and commute is not None and stay_home + commute > 1 + 1e-9:
-            raise InputError(f"The shares staying home ({stay_home:g}) and commuting ({commute:g}) add up to over 1.")
         given = [value for value in (stay_home, commute) if value is not None]
         replaced = self.stay_home * (stay_home is not None) + self.commute * (commute is not None)
         scale = max(1 - sum(given), 0) / max(1 - replaced, 1e-9)

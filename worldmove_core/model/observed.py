@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from worldmove_core.errors import InputError
 from worldmove_core.model.day import ACTIVITIES, SLOTS
 from worldmove_core.places.frame import Frame
-from worldmove_core.sources.traces import Traces
+from worldmove_core.sources.traces import MOST_DAYS, Traces
 
 HOME, WORK, OTHER, UNKNOWN = 0, 1, len(ACTIVITIES) - 1, -1
-MAX_DAYS = 500_000
+MAX_DAYS = 2 * MOST_DAYS  # which only one person's records can pass, since people are sampled
 PLACE_KM = 0.25  # a person's positions this close together are one place
 LEAST_SLOTS = 2  # known in a day
 _GAP_SLOTS = {"stays": 4, "points": 2}  # a gap this short is travel or a missed fix, and is split between its ends
@@ -55,22 +55,23 @@ class Days:
 
 
 def _slots(records: pd.DataFrame) -> pd.DataFrame:
-    """One row a `person` and known `slot`: the record in force at its middle, or else the one nearest to that."""
+    """One row a `person` and known `slot`: the `record` in force at its middle, or else the one nearest to that."""
     first, end = (np.ceil((records[edge].to_numpy() - 15) / 30).astype(int) for edge in ("start", "end"))
     brief = end == first
     first[brief] = records.start.to_numpy()[brief] // 30
     lengths = np.maximum(end - first, 1) * ~brief + brief
     if lengths.sum() > MAX_DAYS * SLOTS:
         raise InputError(f"The file covers more than the limit of {MAX_DAYS:,} person-days.")
-    row = np.arange(len(records)).repeat(lengths)
-    slots = records.iloc[row].assign(slot=first[row] + np.arange(len(row)) - (np.cumsum(lengths) - lengths)[row])
-    slots["miss"] = np.where(brief[row], 1 + np.abs(slots.start - slots.slot * 30 - 15), 0)
-    slots["weekday"] = slots.weekday.where(
-        slots.weekday < 0, (slots.weekday + slots.slot // SLOTS - slots.start // 1440) % 7
-    ).astype(int)
-    return slots.sort_values(["person", "slot", "miss"], kind="stable").drop_duplicates(
-        ["person", "slot"], ignore_index=True
-    )
+    row = np.arange(len(records), dtype=np.int32).repeat(lengths)
+    slot = (first - np.cumsum(lengths) + lengths)[row] + np.arange(len(row))
+    person, start, weekday = (records[name].to_numpy() for name in ("person", "start", "weekday"))
+    order = np.lexsort([np.where(brief, 1 + np.abs(start % 30 - 15), 0).astype(np.float32)[row], slot, person[row]])
+    row, slot = row[order], slot[order]
+    is_best = np.r_[True, (np.diff(slot) != 0) | (np.diff(person[row]) != 0)]
+    row, slot = row[is_best], slot[is_best]
+    weekday = np.where(weekday[row] < 0, -1, ((weekday - start // 1440)[row] + slot // SLOTS) % 7).astype(np.int8)
+    activity = records.activity.to_numpy(np.int8)[row]
+    return pd.DataFrame({"record": row, "person": person[row], "slot": slot, "weekday": weekday, "activity": activity})
 
 
 def _gathered(person: NDArray, xy: NDArray) -> NDArray:
@@ -103,7 +104,7 @@ def _labelled(slots: pd.DataFrame, xy: NDArray, diary: bool) -> tuple[NDArray, N
     person, hour, given = (
         slots.person.to_numpy(),
         slots.slot.to_numpy() % SLOTS / 2,
-        pd.Index(ACTIVITIES).get_indexer(slots.activity),
+        slots.activity.to_numpy(),
     )
     home = _most_frequent(person, xy, given == HOME)[0]
     home = np.where(np.isnan(home), _most_frequent(person, xy, (hour >= 21) | (hour < 7))[0], home)
@@ -130,9 +131,10 @@ def observe(traces: Traces, frame: Frame) -> Days:
     """The days of some traces, in a frame's km. What is left out is noted in their report."""
     records = traces.records
     kind = "stays" if (records.end > records.start).mean() > 0.5 else "points"
-    diary = kind == "stays" and (records.activity != "").mean() > 0.5
-    slots = _slots(records[records.end > records.start] if kind == "stays" else records)
-    xy = frame.to_km(slots[["lon", "lat"]].to_numpy()) @ [1, 1j]
+    diary = kind == "stays" and (records.activity != UNKNOWN).mean() > 0.5
+    records = records[records.end > records.start] if kind == "stays" else records
+    slots = _slots(records)
+    xy = (frame.to_km(records[["lon", "lat"]].to_numpy()) @ [1, 1j])[slots.record]
     xy = xy if diary else _gathered(slots.person.to_numpy(), xy)
     activity, home = _labelled(slots, xy, diary)
 
@@ -142,12 +144,12 @@ def observe(traces: Traces, frame: Frame) -> Days:
     places, doings = np.full((row.max() + 1, SLOTS), np.nan + 0j), np.full((row.max() + 1, SLOTS), UNKNOWN, np.int8)
     places[row, slots.slot % SLOTS], doings[row, slots.slot % SLOTS] = xy, activity
     first, source = np.unique(row, return_index=True)[1], _bridged(doings >= 0, _GAP_SLOTS[kind])
-    columns = (slots[name].to_numpy()[first] for name in ("person", "weekday", "weight"))
+    columns = *slots[["person", "weekday"]].iloc[first].to_numpy(int).T, records.weight.to_numpy()[slots.record[first]]
     days = Days(*columns, home[first], *(np.take_along_axis(values, source, axis=1) for values in (places, doings)))  # type: ignore[call-arg]
     thin, homeless = (doings >= 0).sum(axis=1) < LEAST_SLOTS, np.isnan(days.home)
     notes = {
         "Days dropped: a single record": thin,
         "Days dropped: the person has no record at home or at night": homeless & ~thin,
     }
-    traces.report |= {why: int(rows.sum()) for why, rows in notes.items() if rows.any()}
+    traces.report.update({why: int(rows.sum()) for why, rows in notes.items() if rows.any()})
     return days.take(~thin & ~homeless)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from worldmove_core.errors import InputError
 from worldmove_core.model import day
+from worldmove_core.model.devices import gpu_or_cpu
 from worldmove_core.model.diffusion import Denoiser, ddim, quick_precision
 from worldmove_core.model.encoder import Autoencoder
 from worldmove_core.progress import Progress, silent
@@ -144,7 +145,7 @@ def _distil(networks: Networks, batches: _Batches, recipe: Recipe, progress: Pro
 
 def fit_networks(examples: Examples, recipe: Recipe, progress: Progress = silent) -> Networks:
     """Networks trained from scratch, on a GPU if there is one, and returned on the CPU."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = torch.device(gpu_or_cpu())
     torch.manual_seed(recipe.seed)
     torch.set_float32_matmul_precision("high" if device.type == "cuda" else "highest")
     networks = Networks(recipe.teacher, recipe.student).to(device)

@@ -51,7 +51,8 @@ def tune(
 
     workers = (days.role == Role.WORKER).to_numpy()
     ends = np.floor(area.boundary.frame.to_km(own.diaries.lonlat[workers, :2].reshape(-1, 2))) @ [1, 1j]
-    tilt = commutes.fit_tilt(area.cells, area.od, np.abs(ends[::2] - ends[1::2]), days.weight.to_numpy()[workers])
+    residents = area.od[area.cells.inside.to_numpy()[area.od.origin]]
+    tilt = commutes.fit_tilt(area.cells, residents, np.abs(ends[::2] - ends[1::2]), days.weight.to_numpy()[workers])
 
     people, parts = days.person.nunique(), []
     for survey, weight in ((own, people), (replay, PRIOR_PEOPLE)):

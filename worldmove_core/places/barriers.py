@@ -134,3 +134,9 @@ class Barriers:
         """The detour in km and the openness between cells, whose arrays broadcast."""
         pairs = self.parcel[origins] * len(self.openness) + self.parcel[destinations]
         return self.detour_km.take(pairs), self.openness.take(pairs)
+
+
+def on_land(lonlat: NDArray) -> NDArray:
+    """Which of a compact set of points, (n, 2), lie on land."""
+    shores = Shores.around(lonlat, 1)
+    return shores.dry[shores.pixels(lonlat, np.zeros((1, 2)))][:, 0] > 0

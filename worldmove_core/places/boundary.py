@@ -5,7 +5,6 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
@@ -13,6 +12,8 @@ import shapely
 from shapely.affinity import translate
 
 from worldmove_core.errors import InputError
+from worldmove_core.files.crossings import check_crossings
+from worldmove_core.files.user_file import File, as_file
 from worldmove_core.places import catalogue, gazetteer, search
 from worldmove_core.places.catalogue import City
 from worldmove_core.places.frame import KM_PER_DEGREE, Frame, wrap
@@ -20,6 +21,7 @@ from worldmove_core.places.frame import KM_PER_DEGREE, Frame, wrap
 MAX_CELLS = 50_000  # five times Tokyo; a region this large is no longer one daily travel area
 MAX_SPAN_KM = 800  # beyond this a flat kilometre grid bends, and the rasters read for it grow large
 MAX_VERTICES = 200_000
+MAX_OUTLINE_KM = 50_000  # the work of cutting cells grows with it
 MAX_LATITUDE = 85
 
 
@@ -53,6 +55,7 @@ class Boundary:
     def of_shapes(cls, shapes: Sequence[shapely.Geometry], source: str = "Drawn shape") -> Self:
         """The union of polygons in EPSG:4326, named after the largest city inside it, or else the largest place."""
         shape = mend(shapes)
+        _check_length(shape)
         cities = catalogue.table()
         held = shapely.contains_xy(shape, wrap(cities["lon"].to_numpy(), shape.centroid.x), cities["lat"].to_numpy())
         if held.any():
@@ -68,6 +71,8 @@ class Boundary:
     @classmethod
     def of_box(cls, west: float, south: float, east: float, north: float) -> Self:
         """A box in degrees. A west edge greater than the east edge crosses the antimeridian."""
+        if not all(abs(edge) <= 1440 for edge in (west, south, east, north)):
+            raise InputError("The box is not four numbers of degrees: west, south, east, north.")
         source = f"Box {west:g},{south:g},{east:g},{north:g}"
         east += 360 * (east < 0 < west)
         if not (west < east and south < north):
@@ -76,15 +81,16 @@ class Boundary:
         return cls.of_shapes([shapely.segmentize(shapely.box(west, south, east, north), 90)], source)
 
     @classmethod
-    def of_file(cls, path: Path) -> Self:
-        """All the polygons of a vector file."""
-        from worldmove_core.places.vectors import read_layer
+    def of_file(cls, file: File) -> Self:
+        """All the polygons of a vector file's only layer, or of its chosen one."""
+        from worldmove_core.files.vectors import read_layer
 
-        shapes = list(read_layer(path).geometry)
+        table, shapes = read_layer(as_file(file, "boundary"))
+        table.dropped(shapely.get_dimensions(shapes) < 2, "with no polygon")
         try:
-            return cls.of_shapes(shapes, f"File {path.name}")
+            return cls.of_shapes(list(shapes), " ".join([f"File {table.name}.", *table.notes]).removesuffix("."))
         except InputError as error:
-            raise InputError(f"{path.name}: {error}") from error
+            raise InputError(f"{table.name}: {error}") from error
 
     @cached_property
     def frame(self) -> Frame:
@@ -119,15 +125,14 @@ def resolve(place: Place) -> Boundary:
         return Boundary.of_shapes([place], "Supplied shape")
     if isinstance(place, tuple | list):
         return Boundary.of_box(*place)
-    if isinstance(place, os.PathLike) or (isinstance(place, str) and search.is_file_name(place)):
-        return Boundary.of_file(Path(place))
+    if file := file_of(place):
+        return Boundary.of_file(file)
     return Boundary.of_city(search.choose(str(place))[0])
 
 
-def shapefile_parts(path: Path) -> list[Path]:
-    """A file, with the others that make it up if it is a shapefile."""
-    others = (path.with_suffix(ending) for ending in (".dbf", ".prj", ".DBF", ".PRJ"))
-    return [path, *(other for other in others if path.suffix.lower() == ".shp" and other.is_file())]
+def file_of(place: Place | None) -> File | None:
+    """A place, if it is a file."""
+    return place if isinstance(place, os.PathLike) or (isinstance(place, str) and search.is_file_name(place)) else None
 
 
 def _polygons(shapes: Any) -> list[shapely.Polygon]:
@@ -157,6 +162,7 @@ def mend(shapes: Sequence[shapely.Geometry]) -> shapely.Geometry:
         polygons = shapely.transform(
             polygons, lambda xy: np.column_stack([wrap(xy[:, 0], float(wrap(lonlat[0, 0]))), xy[:, 1]])
         )
+    check_crossings(polygons, "The boundary")
     shape = shapely.union_all(shapely.make_valid(polygons, method="structure", keep_collapsed=False))
     if shape.area == 0:
         raise InputError("The boundary is empty: its polygons enclose no area.")
@@ -171,6 +177,11 @@ def _check_size(shape: shapely.Geometry) -> None:
     span = max((east - west) * km_east, (north - south) * KM_PER_DEGREE)
     if span > MAX_SPAN_KM:
         raise InputError(f"The area is {span:,.0f} km across; the limit is {MAX_SPAN_KM} km. Choose a smaller one.")
+
+
+def _check_length(shape: shapely.Geometry) -> None:
+    if (km := shape.length * KM_PER_DEGREE * np.sqrt(np.cos(np.radians(shape.centroid.y)))) > MAX_OUTLINE_KM:
+        raise InputError(f"The outline is about {km:,.0f} km long; the limit is {MAX_OUTLINE_KM:,} km. Simplify it.")
 
 
 def check_cells(cells: float, slack: float = 1.0) -> None:

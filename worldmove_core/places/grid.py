@@ -8,7 +8,9 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 from rasterio.features import rasterize
+from rasterio.features import shapes as polygonize
 from rasterio.transform import Affine
+from scipy import ndimage
 
 from worldmove_core.errors import InputError
 from worldmove_core.places.boundary import check_cells
@@ -18,6 +20,7 @@ GridKind = Literal["square", "h3"]
 H3_RESOLUTION = 8  # 0.74 km2 on average, the nearest to the paper's cells
 _SLIVER_KM2 = 1e-6
 _BLOCK_KM = 6
+_FEW_VERTICES = 500
 _CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5), (-0.5, -0.5)])
 
 
@@ -69,12 +72,29 @@ def hexagons(h3_ids: NDArray, frame: Frame) -> NDArray:
     return shapely.polygons(shapely.linearrings(frame.to_km(np.concatenate(rings)[:, ::-1]), indices=owner))
 
 
-def _touched(area: shapely.Geometry, step: float) -> NDArray:
-    """Centres of the squares of a lattice that an area touches, from north-west to south-east."""
-    west, south, east, north = np.floor(np.array(area.bounds) / step).astype(int) + np.array([0, 0, 1, 1])
+def _lattice(area: shapely.Geometry, step: float, margin: int = 0) -> tuple[NDArray, Affine]:
+    """The squares of a lattice that an area touches or lies within a `margin` of squares from, north up."""
+    corners = np.floor(np.array(area.bounds) / step).astype(int)
+    west, south, east, north = corners + np.array([-margin, -margin, 1 + margin, 1 + margin])
     transform = Affine(step, 0, west * step, 0, -step, north * step)
-    row, col = np.nonzero(rasterize([area], (north - south, east - west), transform=transform, all_touched=True))
-    return np.column_stack([west + col + 0.5, north - row - 0.5]) * step
+    touched = rasterize([area], (north - south, east - west), transform=transform, all_touched=True, dtype="uint8")
+    return ndimage.maximum_filter(touched, 2 * margin + 1, mode="constant") if margin else touched, transform
+
+
+def _touched(area: shapely.Geometry, step: float, margin: int = 0) -> NDArray:
+    """The centres of `_lattice`'s squares, from north-west to south-east."""
+    touched, transform = _lattice(area, step, margin)
+    row, column = np.nonzero(touched)
+    return np.column_stack(transform @ (column + 0.5, row + 0.5))
+
+
+def roughened(area: shapely.Geometry) -> shapely.Geometry:
+    """An area in km with few enough vertices to buffer, which takes memory by the square of its wiggles."""
+    if shapely.get_num_coordinates(area) <= _FEW_VERTICES:
+        return area.simplify(0.2)
+    touched, transform = _lattice(area, 1.0)
+    parts = [shapely.geometry.shape(part) for part, _ in polygonize(touched, touched, transform=transform)]
+    return shapely.MultiPolygon(parts).simplify(1)
 
 
 def clip(shapes: NDArray, area: shapely.Geometry) -> NDArray:
@@ -99,8 +119,8 @@ def cover(area: shapely.Geometry, frame: Frame, kind: GridKind = "square") -> Gr
         shapes = squares(xy)
     elif kind == "h3":
         check_cells(area.area / h3.cell_area(h3.latlng_to_cell(frame.lat, frame.lon, H3_RESOLUTION)))
-        # Every hexagon holds a point of a half-kilometre lattice, and the buffer reaches those on the rim.
-        points = frame.to_degrees(_touched(area.simplify(0.05).buffer(0.7, quad_segs=2), 0.5))
+        # Every hexagon holds a point of a half-kilometre lattice, and the margin reaches those on the rim.
+        points = frame.to_degrees(_touched(area, 0.5, margin=2))
         found = {
             h3.latlng_to_cell(lat, lon, H3_RESOLUTION)
             for lon, lat in zip(wrap(points[:, 0]), points[:, 1], strict=True)

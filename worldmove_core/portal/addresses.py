@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
 import streamlit as st
 
@@ -10,6 +11,7 @@ from worldmove_core.environment import is_offline
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 OSM_TILES = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"
+OSM_CREDIT = ("© OpenStreetMap contributors", "https://www.openstreetmap.org/copyright")
 
 
 def prefix(base_path: str | None = None) -> str:
@@ -25,9 +27,12 @@ def is_hosted(headers: Mapping[str, str]) -> bool:
 
 
 def basemap() -> dict[str, Any]:
-    """What a map needs for its background. Street tiles are None offline, or if `WORLDMOVE_TILES` is empty."""
-    return {
-        "api": prefix(),
-        "streets": None if is_offline() else os.environ.get("WORLDMOVE_TILES", OSM_TILES) or None,
-        "credit": "© OpenStreetMap contributors · Kontur · JRC GHSL · NOAA · GeoNames · Natural Earth",
-    }
+    """What a map needs for its background. Street tiles are None offline, or if `WORLDMOVE_TILES` is empty.
+
+    A credit is a text and its link, which may be empty. The bundled coasts are OpenStreetMap's too.
+    """
+    streets = None if is_offline() else os.environ.get("WORLDMOVE_TILES", OSM_TILES) or None
+    credits_ = [OSM_CREDIT, ("Kontur · JRC GHSL · NOAA · GeoNames · Natural Earth", "")]
+    if streets not in (None, OSM_TILES):
+        credits_.insert(0, (os.environ.get("WORLDMOVE_TILES_CREDIT") or f"Tiles © {urlsplit(streets).hostname!s}", ""))
+    return {"api": prefix(), "streets": streets, "credits": credits_}

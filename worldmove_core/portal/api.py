@@ -2,26 +2,58 @@
 
 import json
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Literal
 
+from pydantic import BaseModel, ConfigDict, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from worldmove_core.errors import InputError
 from worldmove_core.places.boundary import Boundary
+from worldmove_core.places.grid import GridKind
 from worldmove_core.places.search import choose, search
 from worldmove_core.portal import layers, uploads
 from worldmove_core.portal.addresses import is_hosted, prefix
 from worldmove_core.portal.jobs import QUEUE, Job
-from worldmove_core.portal.orders import Order
-from worldmove_core.portal.pacing import BusyError
+from worldmove_core.portal.orders import Order, boundary_of
+from worldmove_core.profile.inputs import POI_SERVICES, POPULATION_SERVICES
+from worldmove_core.run.api import Outline
 from worldmove_core.run.settings import Settings
 
 MAX_BODY_BYTES = 5_000_000
-_SETTINGS = {"people": int, "days": int, "seed": int, "stay_home": int | float, "commute": int | float}
-_INPUTS = {"grid": str, "boundary": str, "population": str, "pois": str, "surroundings": bool}
-_PLACES = {"place": str | int, "bbox": list, "geometry": dict}
+
+
+class RunRequest(BaseModel):
+    """The body of a request for a run."""
+
+    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+
+    place: str | int | None = None
+    bbox: tuple[float, float, float, float] | None = None
+    geometry: dict[str, Any] | None = None
+    people: int | None = None
+    days: int = 7
+    seed: int = 0
+    stay_home: float | None = None
+    commute: float | None = None
+    grid: GridKind = "square"
+    boundary: Outline = "urban"
+    population: Literal["", "estimate", *POPULATION_SERVICES] = ""  # type: ignore[valid-type]
+    pois: Literal["", "none", *POI_SERVICES] = ""  # type: ignore[valid-type]
+    surroundings: bool = True
+
+    def order(self, hosted: bool) -> Order:
+        """The order, once its place is known to be sound."""
+        settings = Settings(self.people, self.days, self.seed, self.stay_home, self.commute)
+        if sum(place is not None for place in (self.place, self.bbox, self.geometry)) != 1:
+            raise InputError("Send a JSON object with one of place, bbox and geometry.")
+        city, area = "" if self.place is None else str(choose(str(self.place))[0].id), ""
+        if not city:
+            shape = Boundary.of_box(*self.bbox).to_geojson() if self.bbox else json.dumps(self.geometry)
+            boundary_of("", area := uploads.store("geometry.geojson", shape.encode()))
+        inputs = self.model_dump(include={"grid", "boundary", "population", "pois", "surroundings"})
+        return Order(city, area, **inputs, settings=settings, hosted=hosted)
 
 
 def cities(request: Request) -> Response:
@@ -31,26 +63,14 @@ def cities(request: Request) -> Response:
     )
 
 
-def _order(body: Any, hosted: bool) -> Order:
-    fields: dict[str, Any] = _SETTINGS | _INPUTS | _PLACES
-    if not isinstance(body, dict) or sum(name in body for name in _PLACES) != 1:
-        raise InputError("Send a JSON object with one of place, bbox and geometry.")
-    for name, value in body.items():
-        if name not in fields:
-            raise InputError(f"There is no field {name[:40]!r}. The fields are {', '.join(fields)}.")
-        if not isinstance(value, fields[name]) or isinstance(value, bool) != (fields[name] is bool):
-            raise InputError(f"The field {name} has the wrong type.")
-    if "place" in body:
-        place = {"city": str(choose(str(body["place"]))[0].id)}
-    else:
-        box = body.get("bbox")
-        if box is not None and (len(box) != 4 or not all(isinstance(edge, int | float) for edge in box)):
-            raise InputError("The bbox must be four numbers: west, south, east, north.")
-        shape = json.dumps(body["geometry"]) if box is None else Boundary.of_box(*box).to_geojson()
-        place = {"area": uploads.store("area.geojson", shape.encode())}
-    settings = Settings(**{name: body[name] for name in _SETTINGS if name in body})
-    chosen: dict[str, Any] = {name: body[name] for name in _INPUTS if name in body} | place
-    return Order(**chosen, settings=settings, hosted=hosted)
+def _parsed(content: bytes) -> RunRequest:
+    try:
+        return RunRequest.model_validate_json(content)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = f"The field {str(fault['loc'][0])[:40]}" if fault["loc"] else "The request"
+        fields = f" The fields are {', '.join(RunRequest.model_fields)}." * (fault["type"] == "extra_forbidden")
+        raise InputError(f"{where} is wrong: {fault['msg'][0].lower()}{fault['msg'][1:]}.{fields}") from None
 
 
 def _state(job: Job) -> dict[str, Any]:
@@ -78,18 +98,11 @@ async def start(request: Request) -> Response:
             return JSONResponse({"error": f"The request is above the limit of {MAX_BODY_BYTES / 1e6:.0f} MB."}, 413)
 
     def submit() -> dict[str, Any]:
-        job = QUEUE.submit(_order(json.loads(content), is_hosted(request.headers)))
+        job = QUEUE.submit(_parsed(bytes(content)).order(is_hosted(request.headers)))
         job.watch("api", forever=True)
         return _state(job)
 
-    try:
-        return JSONResponse(await run_in_threadpool(submit), 202)
-    except BusyError as error:
-        return JSONResponse({"error": str(error)}, 503, {"Retry-After": "10"})
-    except InputError as error:
-        return JSONResponse({"error": str(error)}, 400)
-    except (ValueError, RecursionError):
-        return JSONResponse({"error": "The request is not JSON."}, 400)
+    return JSONResponse(await run_in_threadpool(submit), 202)
 
 
 def poll(request: Request) -> Response:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from html import escape
 from typing import Any
 
 import folium
@@ -45,12 +46,16 @@ def canvas(start: shapely.Geometry | None, view: shapely.Geometry | None) -> fol
     page = folium.Map((20, 10), zoom_start=2, tiles=None, control_scale=True, min_zoom=1, max_zoom=17)
     page.default_js = [("leaflet", f"{web}/vendor/leaflet/leaflet.js"), ("worldmove", f"{web}/draw.js")]
     page.default_css = [("leaflet", f"{web}/vendor/leaflet/leaflet.css")]
+    credit = " · ".join(
+        f'<a href="{link}" target="_blank">{escape(text)}</a>' if link else escape(text)
+        for text, link in background["credits"]
+    )
     land = f"{background['api']}/tiles/{{z}}/{{x}}/{{y}}.png"
-    folium.TileLayer(
-        land, attr=background["credit"], tile_size=512, zoom_offset=-1, max_native_zoom=MAX_ZOOM + 1, min_zoom=1
-    ).add_to(page)
+    folium.TileLayer(land, attr=credit, tile_size=512, zoom_offset=-1, max_native_zoom=MAX_ZOOM + 1, min_zoom=1).add_to(
+        page
+    )
     if background["streets"]:
-        folium.TileLayer(background["streets"], attr=background["credit"]).add_to(page)
+        folium.TileLayer(background["streets"], attr=credit).add_to(page)
     page.add_child(shapes := folium.FeatureGroup())
     for part in [] if start is None else shapely.get_parts(_editable(start)):
         rings = [np.array(ring.coords)[:-1, ::-1].tolist() for ring in shapely.get_rings(part)]

@@ -1,15 +1,15 @@
 """Background jobs. They belong to the server, not to a page, so they outlive clicks and reloads."""
 
-import logging
 import secrets
 import threading
 import time
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from worldmove_core.errors import CancelledError, InputError
+from worldmove_core.errors import CancelledError
+from worldmove_core.portal.messages import explain
 from worldmove_core.portal.pacing import BusyError
 from worldmove_core.progress import Progress
 
@@ -40,6 +40,7 @@ class Job:
     share: float = 0.0
     result: Any = None
     error: str | None = None
+    status: int = 200  # as HTTP would put it
     cancelled: bool = False
     ended_at: float = 0.0
     ended: threading.Event = field(default_factory=threading.Event)
@@ -72,8 +73,8 @@ class Queue:
         self._jobs: dict[Work, Job] = {}
         self._lock = threading.Lock()
 
-    def submit(self, order: Work) -> Job:
-        """The order's job, started if there is none."""
+    def submit(self, order: Work, admit: Callable[[], None] = lambda: None) -> Job:
+        """The order's job, started if there is none and `admit` raises nothing."""
         old = self._jobs.get(order)
         aged = old is not None and old.ended.is_set() and time.monotonic() - old.ended_at > RETRY_SECONDS
         stale = old is not None and aged and (old.error is not None or not order.lasts(old.result))
@@ -82,7 +83,8 @@ class Queue:
             if job and not job.cancelled and not (stale and job is old):
                 return job
             if sum(not (job.ended.is_set() or job.cancelled) for job in self._jobs.values()) >= self._capacity:
-                raise BusyError(f"The server's queue is full, with {self._capacity} jobs. Try again in a minute.")
+                raise BusyError(f"The server's queue is full, with {self._capacity} jobs. Try again in a minute.", 503)
+            admit()
             ended = [done for done, job in self._jobs.items() if job.ended.is_set()]
             expired = [done for done in ended if time.monotonic() - self._jobs[done].ended_at > REMEMBERED_SECONDS]
             for done in {*ended[:-REMEMBERED], *expired}:
@@ -113,16 +115,20 @@ def _work(order: Work, job: Job) -> None:
         job.report("Starting", 0)
         job.result = order.fulfil(job.report)
     except CancelledError:
-        job.error = "The job was cancelled."
-    except InputError as error:
-        job.error = str(error)
+        job.error, job.status = "The job was cancelled.", 503
     except Exception as error:
-        logging.getLogger(__name__).exception("A job failed")
-        cause = f": {error.strerror}" if isinstance(error, OSError) and error.strerror else ""
-        job.error = f"The server could not finish this run{cause}. Its log has the details."
+        job.error, job.status = explain(error)
     finally:
         job.ended_at = time.monotonic()
         job.ended.set()
 
 
 QUEUE = Queue()
+# A download that takes long waits apart, so that it holds up neither runs nor quick downloads.
+DOWNLOADS, LARGE_DOWNLOADS = Queue(), Queue(workers=1, capacity=6)
+
+
+def close_all() -> None:
+    """Cancel the jobs of every queue."""
+    for queue in (QUEUE, DOWNLOADS, LARGE_DOWNLOADS):
+        queue.close()

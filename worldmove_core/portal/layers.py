@@ -27,11 +27,7 @@ TIMED = {
 }
 
 
-@lru_cache(maxsize=8)
-def _opened(key: str) -> Run:
-    if (run := run_cache.find(key)) is None:
-        raise InputError("This run is no longer on the server. Open its page again to remake it.")
-    return run
+_opened = lru_cache(maxsize=8)(run_cache.require)
 
 
 def open_run(key: str) -> Run:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from pathlib import Path
 
 from worldmove_core.errors import InputError
+from worldmove_core.files.user_file import File
 from worldmove_core.places.boundary import Boundary
 from worldmove_core.places.grid import GridKind
 from worldmove_core.places.search import choose
@@ -27,7 +27,7 @@ MAX_PERSON_DAYS = 1_400_000
 @lru_cache(maxsize=32)
 def boundary_of(city: str, area: str) -> Boundary:
     """The boundary of an upload's token, or else of a city's name or id."""
-    return Boundary.of_file(uploads.path_of(area)) if area else Boundary.of_city(choose(city)[0])
+    return Boundary.of_file(uploads.file_of(area, "boundary")) if area else Boundary.of_city(choose(city)[0])
 
 
 def expected_seconds(cells: int, person_days: int = DEFAULT_PEOPLE * 7) -> float:
@@ -35,9 +35,9 @@ def expected_seconds(cells: int, person_days: int = DEFAULT_PEOPLE * 7) -> float
     return 0.3 + cells * 2e-4 + person_days * 8e-6
 
 
-def _source(value: str, names: tuple[str, ...] = ()) -> str | Path | None:
+def _source(value: str, kind: str, names: tuple[str, ...] = ()) -> File | None:
     """A source's name or an upload's file. A visitor's text never names a path."""
-    return value if value in names else uploads.path_of(value) if value else None
+    return value if value in names else uploads.file_of(value, kind) if value else None
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Opening:
 
     def fulfil(self, progress: Progress) -> str:
         """Open it, with generated people if it has no trajectories, and return the run's key."""
-        run = open_published(uploads.path_of(self.file))
+        run = open_published(uploads.path_of(self.file), MAX_PEOPLE)
         return (run if run.has_people else populate(run, Settings(DEFAULT_PEOPLE), progress=progress)).folder.name
 
     def lasts(self, result: str) -> bool:
@@ -81,6 +81,8 @@ class Order:
                 f"The portal generates at most {MAX_PEOPLE:,} people, {MAX_DAYS} days and {MAX_PERSON_DAYS:,} "
                 "person-days. The command line goes further."
             )
+        if self.area and self.boundary != "urban":
+            raise InputError("Only a catalogue city has a Who's On First boundary.")
         if self.hosted and self.pois == "osm" and overpass.is_public():
             raise InputError("A hosted portal may not use the public Overpass server. Upload an extract instead.")
 
@@ -92,16 +94,18 @@ class Order:
             boundary_of(self.city, self.area),
             grid=self.grid,
             boundary=self.boundary,
-            population=_source(self.population, (*POPULATION_SERVICES, "estimate")),
-            pois=_source(self.pois, (*POI_SERVICES, "none")),
-            jobs=_source(self.jobs),
-            od=_source(self.od),
-            zones=_source(self.zones) if self.od else None,
+            population=_source(self.population, "population", (*POPULATION_SERVICES, "estimate")),
+            pois=_source(self.pois, "pois", (*POI_SERVICES, "none")),
+            jobs=_source(self.jobs, "jobs"),
+            od=_source(self.od, "od"),
+            zones=_source(self.zones, "zones") if self.od else None,
             surroundings=self.surroundings,
             progress=progress,
         )
         people = self.settings.people or min(DEFAULT_PEOPLE, profile.info["population"])
-        return populate(profile, replace(self.settings, people=people), _source(self.model), progress).folder.name
+        return populate(
+            profile, replace(self.settings, people=people), _source(self.model, "model"), progress
+        ).folder.name
 
     def lasts(self, result: str) -> bool:
         """Whether the run is still there, and whole."""

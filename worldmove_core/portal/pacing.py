@@ -12,6 +12,10 @@ _CLIENTS = 10_000  # remembered
 class BusyError(InputError):
     """A limit of rate or of capacity; trying again later will work."""
 
+    def __init__(self, message: str, status: int = 429) -> None:
+        super().__init__(message)
+        self.status = status
+
 
 class Allowance:
     """So many requests a minute for each client, which may all come at once."""

@@ -3,31 +3,41 @@
 Handlers import what they need, so that the server listens before the scientific libraries have loaded.
 """
 
-import re
-import tempfile
-import threading
-from collections.abc import Callable, Iterator
+import asyncio
+import secrets
+from collections.abc import Callable
 from functools import wraps
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from urllib.parse import quote
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import FileResponse, JSONResponse, Response, StreamingResponse
+from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from worldmove_core.environment import ASSETS
 from worldmove_core.errors import InputError
-from worldmove_core.portal import pacing
+from worldmove_core.portal import jobs, pacing
+from worldmove_core.portal.messages import explain
 
 Handler = Callable[[Request], Response]
-_EXPORTS = threading.Semaphore(2)  # at once, which bounds their memory
 _DAY = {"Cache-Control": "private, max-age=86400"}
 # Marked as already encoded, these pass the compressor by: it would take longer than sending them.
 _RAW = {"Content-Encoding": "identity"}
+
+
+def _client(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+def refusal(error: Exception, status: int = 400) -> Response:
+    """An error as JSON. `status` is that of bad input."""
+    if isinstance(error, pacing.BusyError):
+        return JSONResponse({"error": str(error)}, error.status, {"Retry-After": "10"})
+    message, own = explain(error)
+    return JSONResponse({"error": message}, status if own == 400 else own)
 
 
 def refusing(status: int, allowance: pacing.Allowance | None = None) -> Callable[[Handler], Handler]:
@@ -38,12 +48,10 @@ def refusing(status: int, allowance: pacing.Allowance | None = None) -> Callable
         def answer(request: Request) -> Response:
             try:
                 if allowance:
-                    allowance.spend(request.client.host if request.client else "")
+                    allowance.spend(_client(request))
                 return handler(request)
-            except pacing.BusyError as error:
-                return JSONResponse({"error": str(error)}, 429, {"Retry-After": "5"})
-            except InputError as error:
-                return JSONResponse({"error": str(error)}, status)
+            except Exception as error:
+                return refusal(error, status)
 
         return answer
 
@@ -98,32 +106,29 @@ def _layer(request: Request) -> Response:
     return Response(content, media_type="application/octet-stream", headers=_DAY | _RAW)
 
 
-def _chunks(path: Path, scratch: tempfile.TemporaryDirectory[str]) -> Iterator[bytes]:
-    # If the visitor leaves half-way, the folder goes when this generator is collected.
-    with scratch, path.open("rb") as file:
-        while chunk := file.read(1 << 20):
-            yield chunk
+def _order_download(request: Request) -> jobs.Job:
+    from worldmove_core.portal.exporting import Download
+
+    pacing.DOWNLOADS.spend(_client(request))
+    order = Download(request.path_params["key"], request.path_params["format"], request.query_params.get("zones", ""))
+    return (jobs.LARGE_DOWNLOADS if order.is_large() else jobs.DOWNLOADS).submit(order)
 
 
-@refusing(400, pacing.DOWNLOADS)
-def _download(request: Request) -> Response:
-    from worldmove_core.exports.formats import export, file_name
-    from worldmove_core.portal import layers, uploads
-
-    run, name, zones = (
-        layers.open_run(request.path_params["key"]),
-        request.path_params["format"],
-        request.query_params.get("zones"),
-    )
-    scratch = tempfile.TemporaryDirectory(dir=run.folder.parent, prefix=".download-")
-    by = uploads.path_of(zones) if zones and not re.fullmatch(r"h3:\d{1,2}", zones) else zones
-    with _EXPORTS:
-        path = export(run, name, Path(scratch.name, file_name(run, name)), by)
-    headers = {
-        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(path.name)}",
-        "Content-Length": str(path.stat().st_size),
-    }
-    return StreamingResponse(_chunks(path, scratch), media_type="application/octet-stream", headers=headers | _RAW)
+async def _download(request: Request) -> Response:
+    """Waiting takes no thread, so that no number of waiting visitors can keep the pages from theirs."""
+    try:
+        job = await run_in_threadpool(_order_download, request)
+    except Exception as error:
+        return refusal(error)
+    job.watch(visitor := secrets.token_hex(8), forever=True)
+    try:
+        while not (job.ended.is_set() or await request.is_disconnected()):
+            await asyncio.sleep(0.02)
+    finally:
+        job.leave(visitor)
+    if job.result is None:
+        return JSONResponse({"error": job.error}, job.status)
+    return FileResponse(job.result, media_type="application/octet-stream", filename=job.result.name, headers=_RAW)
 
 
 def _api(name: str) -> Handler:
@@ -131,10 +136,11 @@ def _api(name: str) -> Handler:
 
 
 async def _start(request: Request) -> Response:
-    refusal = refusing(400, pacing.RUNS)(lambda _: Response())(request)
-    if refusal.status_code != 200:
-        return refusal
-    return await (await run_in_threadpool(import_module, "worldmove_core.portal.api")).start(request)
+    try:
+        pacing.RUNS.spend(_client(request))
+        return await (await run_in_threadpool(import_module, "worldmove_core.portal.api")).start(request)
+    except Exception as error:
+        return refusal(error)
 
 
 ROUTES = [

@@ -17,6 +17,7 @@ from starlette.routing import BaseRoute, Mount
 from worldmove_core.environment import ASSETS, PAGES, STREAMLIT_CONFIG
 from worldmove_core.errors import InputError
 from worldmove_core.portal.addresses import prefix
+from worldmove_core.portal.messages import explain
 from worldmove_core.portal.routes import ROUTES
 
 _STYLE = """<style>
@@ -39,10 +40,10 @@ def navigate() -> None:
     ]
     try:
         st.navigation(pages, position="top").run()
-    except InputError as error:
+    except (InputError, OSError) as error:
         from worldmove_core.portal.text import plain
 
-        st.error(plain(str(error)))
+        st.error(plain(explain(error)[0]))
 
 
 def apologise(error: Exception) -> bool:
@@ -70,7 +71,7 @@ async def lifespan(app: st.App) -> AsyncIterator[None]:
     sys.path[:] = [entry for entry in sys.path if not Path(entry).is_relative_to(Path(__file__).parents[1])]
     threading.Thread(target=_warm_up, daemon=True).start()
     yield
-    import_module("worldmove_core.portal.jobs").QUEUE.close()
+    import_module("worldmove_core.portal.jobs").close_all()
 
 
 def serve(host: str = "127.0.0.1", port: int = 8501, base_path: str = "", open_browser: bool = True) -> None:

@@ -38,6 +38,14 @@ def doubts(inputs: dict[str, Provenance]) -> str:
     )
 
 
+def accounts(inputs: dict[str, Provenance]) -> str:
+    """Markdown that says what was taken from each file and service; or nothing."""
+    noted = {name: label for name, label in inputs.items() if label.sha256 and label.note}
+    return "  \n".join(
+        f"**{INPUT_NAMES[name]}:** {plain(f'{label.source}. {label.note}')}" for name, label in noted.items()
+    )
+
+
 def rough(value: float) -> str:
     """A number to three significant figures, as befits an estimate."""
     value = float(f"{value:.3g}")

@@ -6,11 +6,17 @@ from typing import Any
 import streamlit as st
 
 from worldmove_core.errors import InputError
+from worldmove_core.portal import pacing
 from worldmove_core.portal.jobs import QUEUE, Work
 from worldmove_core.portal.text import plain
 from worldmove_core.run import cache
 
 _UNNOTICED_SECONDS = 0.25
+
+
+def admit() -> None:
+    """Count new work against the visitor's rate of runs, which the API shares."""
+    pacing.RUNS.spend(st.context.ip_address or "127.0.0.1")
 
 
 def result_of(order: Work) -> Any:
@@ -20,7 +26,7 @@ def result_of(order: Work) -> Any:
         st.info("Cancelled.")
         st.button("Start again", type="primary", on_click=st.session_state.pop, args=["cancelled"])
         st.stop()
-    job, slot = QUEUE.submit(order), st.empty()
+    job, slot = QUEUE.submit(order, admit), st.empty()
     job.watch(visitor)
     # A visitor who has changed their mind leaves no job behind to fill the queue.
     if (earlier := st.session_state.get("job")) and earlier is not job:

@@ -9,7 +9,7 @@ import shapely
 from numpy.typing import NDArray
 
 from worldmove_core.errors import InputError
-from worldmove_core.places.barriers import Shores
+from worldmove_core.places.barriers import on_land
 from worldmove_core.places.boundary import Boundary
 from worldmove_core.places.countries import countries
 from worldmove_core.places.grid import Grid, GridKind, cover
@@ -23,8 +23,7 @@ from worldmove_core.sources import flows, overpass, pois
 from worldmove_core.sources.provenance import Provenance
 
 MODELLED_FLOWS = Provenance("estimated", "Commuting model")
-# Against the country's employed. Supplied flows with a total beyond this are a sample or shares, and not a count.
-COUNTED = (0.5, 1.6)
+MOST_EMPLOYED = 0.8  # of a cell's residents, unless a run asks for more of everyone
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Profile:
         """The share of the people who have a workplace."""
         share = self.od.commuters.sum() / self.cells.population.sum()
         usual = countries()[self.boundary.country_code].employed
-        is_count = self.inputs["od"].status != "supplied" or COUNTED[0] <= share / usual <= COUNTED[1]
+        is_count = self.inputs["od"].status != "supplied" or zone_flows.is_count(share / usual)
         return min(share, 1) if is_count else usual
 
     def with_flows(self, od: pd.DataFrame, label: Provenance) -> Self:
@@ -51,51 +50,52 @@ class Profile:
         return replace(self, cells=cells, od=od, inputs={**self.inputs, "od": label})
 
     def with_workers(self, share: float) -> Self:
-        """The profile with its flows scaled, so that a share of the people have a workplace."""
-        wanted, present = share * self.cells.population.sum(), self.od.commuters.sum()
-        if abs(wanted - present) < 0.5:
+        """The profile with its flows scaled, so that a share of the people have a workplace, as far as they can.
+
+        No cell sends more workers than it has people for: what would not fit is made up by the others.
+        """
+        population, origin = self.cells.population.to_numpy(), self.od.origin.to_numpy()
+        leaving, wanted = np.bincount(origin, self.od.commuters, len(population)), share * population.sum()
+        room = np.ceil(population * max(share, MOST_EMPLOYED)) + (self.inputs["od"].status != "supplied")
+        if abs(wanted - (present := leaving.sum())) < 0.5 and (leaving <= room).all():
             return self
         if not present:
             raise InputError(
                 f"Nobody in {self.boundary.name} has a workplace. Give the place itself, and not this run."
             )
-        origin, destination = self.od.origin.to_numpy(), self.od.destination.to_numpy()
-        od = commuting.whole_commuters(origin, destination, self.od.commuters.to_numpy() * wanted / present)
-        note = f"Scaled by {wanted / present:.3g}, to the people who have a workplace in this run."
+        full = np.zeros(len(room), bool)
+        while True:
+            scale = (wanted - room[full].sum()) / max(leaving[~full].sum(), 1e-9)
+            if not (overflows := ~full & (leaving * scale > room)).any():
+                break
+            full |= overflows
+        factors = np.where(full, room / leaving.clip(min=1e-30), scale)
+        od = commuting.whole_commuters(
+            origin, self.od.destination.to_numpy(), self.od.commuters.to_numpy() * factors[origin]
+        )
+        note = f"Scaled by {od.commuters.sum() / present:.3g}, to the people who have a workplace in this run."
+        if (moved := (leaving * wanted / present - room).clip(min=0).sum() / max(wanted, 1)) > 0.005:
+            note += f" {moved:.1%} of them would have no home where their flows begin, so those flows are cut."
         return self.with_flows(od, self.inputs["od"].noted(note))
 
 
-def _pois(source: Source, grid: Grid, name: str) -> tuple[NDArray | None, Provenance]:
+def _pois(source: Source, grid: Grid, name: str) -> tuple[NDArray | None, Provenance, bool]:
+    """Counts by cell and category, their label, and whether their file has a column of jobs too."""
     if not source.files:
-        return None, source.label
-    points = (
-        overpass.read(list(source.files))
-        if source.service == "osm"
-        else pois.read(source.files[0], source.label.sha256)
-    )
-    counts, unsorted = pois.count(points, grid)
+        return None, source.label, False
+    if source.service == "osm":
+        read = pois.Pois(overpass.read([file.path for file in source.files]))
+    else:
+        read = pois.read(source.files[0], source.label.sha256)
+    counts, unsorted = pois.count(read.points, grid)
     if counts.any():
-        return counts, source.label.noted(
-            f"{counts.sum():,} points" + f"; {unsorted:,} more fit no category" * (unsorted > 0) + "."
-        )
+        note = f"{counts.sum():,} points" + f"; {unsorted:,} more fit no category" * (unsorted > 0) + "."
+        return counts, source.label.noted(read.account).noted(note), read.has_jobs and not source.service
     if not source.service:
         raise InputError(
             f"{source.label.source} has no point of interest in {name}. Check the order of its coordinates."
         )
-    return None, NO_POIS.noted(f"{source.label.source} has none here.")
-
-
-def _on_land(grid: Grid) -> NDArray:
-    shores = Shores.around(lonlat := grid.frame.to_degrees(grid.xy), 1)
-    return shores.dry[shores.pixels(lonlat, np.zeros((1, 2)))][:, 0] > 0
-
-
-def _supplied_flows(source: Source, town: Town, placed: jobs.Jobs, grid: Grid) -> tuple[pd.DataFrame, Provenance]:
-    od, share = zone_flows.on_cells(
-        flows.read(*source.files), grid, town.population, placed.total, source.files[0].name
-    )
-    note = f"{1 - share:.1%} of its commuters have a zone that is unknown or outside the area, and are left out."
-    return od, source.label.noted(note if share < 0.9995 else "")
+    return None, NO_POIS.noted(f"{source.label.source} has none here."), False
 
 
 @one_thread
@@ -109,34 +109,46 @@ def build(inputs: Inputs, progress: Progress = silent) -> Profile:
         grid = grid.join(cover(around.shape, boundary.frame, inputs.grid))
     inside = np.arange(len(grid)) < own
     labels = {"boundary": Provenance(boundary.status, boundary.source)}
-    people, labels["population"], guessed = residents.count(inputs.population, grid, inside, boundary)
+    counted = residents.count(inputs.population, grid, inside, boundary)
+    people, labels["population"] = counted.people, counted.label
     if people[inside].sum() < 1:
         raise InputError(f"{boundary.name} has no residents, going by: {labels['population'].source}.")
-    if not inside.all():
-        status = "estimated" if guessed else labels["population"].status
+    progress("Counting points of interest", 0)
+    counts, of_pois, pois_have_jobs = _pois(inputs.pois, grid, boundary.name)
+    kept = (people > 0) | on_land(grid.frame.to_degrees(grid.xy)) | (False if counts is None else counts.any(axis=1))
+    if inputs.od:
+        progress("Reading the flows", 0)
+        laid = zone_flows.lay(flows.read(*inputs.od.files), inputs.od, grid, kept, people, inside)
+        kept &= inside | laid.homes | laid.workplaces | (not laid.is_whole)
+    if not inside[kept].all():
+        is_guessed = counted.estimated[kept & ~inside].sum() > 0.01 * people[kept & ~inside].sum()
+        status = "estimated" if is_guessed else labels["population"].status
         labels["surroundings"] = Provenance(
             status, around.description, "Residents travel there, and its people come in."
         )
-    progress("Counting points of interest", 0)
-    counts, labels["pois"] = _pois(inputs.pois, grid, boundary.name)
 
     progress("Placing jobs", 0)
-    kept = (people > 0) | _on_land(grid) | (False if counts is None else counts.any(axis=1))
     land, counts = grid.take(kept), None if counts is None else counts[kept]
     town = Town(grid.frame, land.xy, shapely.area(land.shapes), people[kept], counts, inside[kept], grid.cell_km2)
-    if counts is not None and not town.mapped.any():
-        labels["pois"] = labels["pois"].noted("They cover only part of the area, so they do not steer travel.")
+    town, labels["pois"] = replace(town, poi_gaps=inputs.pois.gaps), of_pois
+    if counts is not None and not town.mapped[town.inside].all():
+        share = np.average(town.mapped, weights=town.population * town.inside)
+        labels["pois"] = of_pois.noted(
+            f"They cover the homes of {share:.0%} of residents, and steer travel only there."
+        )
     weights, rounds = commuting.bundled_weights(), commuting.ROUNDS
     placed, labels["jobs"] = jobs.modelled(town, weights), workplaces.modelled_label(town)
-    if source := workplaces.source_of(inputs):
+    beside = inputs.population if counted.has_jobs else inputs.pois if pois_have_jobs else None
+    if source := inputs.jobs or (beside and workplaces.column_of(beside)):
         placed, labels["jobs"] = workplaces.supplied(source, placed, town, grid, kept, boundary.name)
         rounds = commuting.EXACT_ROUNDS
 
     progress("Modelling commuting", 0)
+    od, labels["od"] = commuting.flows(town, placed, weights, rounds), MODELLED_FLOWS
     if inputs.od:
-        od, labels["od"] = _supplied_flows(inputs.od, town, placed, land)
-        labels["jobs"] = Provenance("supplied", "Where the flows arrive", f"Within a zone: {labels['jobs']}")
-    else:
-        od, labels["od"] = commuting.flows(town, placed, weights, rounds), MODELLED_FLOWS
+        od, labels["od"] = laid.over(od, kept, town.population, placed.total)
+        labels["jobs"] = Provenance(
+            "supplied", "Where the flows arrive", f"Within and beyond their zones: {labels['jobs']}"
+        )
     cells = tabulate(town, od, placed.services)
     return Profile(boundary, inputs.grid, cells if land.h3_ids is None else cells.assign(h3=land.h3_ids), od, labels)

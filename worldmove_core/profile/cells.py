@@ -31,7 +31,7 @@ def tabulate(town: Town, od: pd.DataFrame, services: NDArray) -> pd.DataFrame:
         }
     )
     if town.pois is not None:
-        cells = cells.join(pd.DataFrame(town.pois, columns=POI_COLUMNS))
+        cells = cells.join(pd.DataFrame(town.pois, columns=POI_COLUMNS)).assign(mapped=town.mapped)
     return cells.assign(inside=town.inside)
 
 

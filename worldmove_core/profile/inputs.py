@@ -1,23 +1,25 @@
 """Settle which source each input comes from, and fetch its files."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 import shapely
 
+from worldmove_core.environment import setting
 from worldmove_core.errors import InputError, ServiceError
-from worldmove_core.places.boundary import Boundary, shapefile_parts
+from worldmove_core.files.user_file import File, UserFile, as_file
+from worldmove_core.places.boundary import Boundary
 from worldmove_core.places.grid import GridKind
 from worldmove_core.profile.surroundings import ISLAND, Surroundings, surroundings
 from worldmove_core.progress import Progress, silent
 from worldmove_core.sources import flows, ghs, overpass, worldpop
 from worldmove_core.sources.provenance import Provenance, checksums
+from worldmove_core.sources.web import Answers
 
-File = str | os.PathLike[str]
-Fetch = Callable[[shapely.Geometry, Progress], list[Path]]
+Fetch = Callable[[shapely.Geometry, Progress], Answers]
 _MODELLED = "Census counts, projected to {year} and spread over settled land by the publisher's model."
 ESTIMATE = Provenance("estimated", "Kontur Population 2023, bundled")
 NO_POIS = Provenance("absent", "None")
@@ -34,7 +36,7 @@ POPULATION_SERVICES: dict[str, tuple[Fetch, Provenance]] = {
 }
 POI_SERVICES: dict[str, tuple[Fetch, Provenance]] = {
     "osm": (
-        overpass.files,
+        overpass.answers,
         Provenance("measured", "OpenStreetMap through Overpass", "© OpenStreetMap contributors, ODbL."),
     ),
 }
@@ -52,14 +54,34 @@ class Choices:
     zones: File | None = None
     surroundings: bool = True
 
+    def files(self) -> dict[str, File | None]:
+        """The user's files among the choices, by their kinds."""
+        od, zones = flows.files_of(self.od, self.zones)
+        population = _file(self.population, ("estimate", *POPULATION_SERVICES))
+        pois = _file(self.pois, ("none", *POI_SERVICES))
+        return {"population": population, "pois": pois, "jobs": self.jobs, "od": od, "zones": zones}
+
+    def reading(self, files: dict[str, UserFile]) -> Self:
+        """The choices with files that say how they are to be read."""
+        return replace(self, **{kind: file for kind, file in files.items() if hasattr(self, kind)})  # type: ignore[arg-type]
+
+
+def _file(choice: File | None, names: tuple[str, ...]) -> File | None:
+    if not choice or (isinstance(choice, str) and choice.lower() in names):
+        return None
+    if not Path(choice).suffix:
+        raise InputError(f"There is no source {str(choice)!r}. Give a file, or one of: {', '.join(names)}.")
+    return choice
+
 
 @dataclass(frozen=True)
 class Source:
     """An input's files and label. `service` is empty for a user's file, an estimate or nothing."""
 
     label: Provenance
-    files: tuple[Path, ...] = ()
+    files: tuple[UserFile, ...] = ()
     service: str = ""
+    gaps: shapely.Geometry | None = None  # in degrees, of which a service says nothing
 
 
 @dataclass(frozen=True)
@@ -78,55 +100,39 @@ class Inputs:
         """JSON values that differ whenever the profile would."""
         boundary, sources = self.boundary, (self.population, self.pois, self.jobs, self.od)
         place = [boundary.shape.wkb_hex, boundary.name, boundary.source, boundary.city_id]
-        return [*place, self.grid, self.surroundings.shape.is_empty, [s and vars(s.label) for s in sources]]
+        labels = [source and [vars(source.label), [file.choices for file in source.files]] for source in sources]
+        return [*place, self.grid, self.surroundings.shape.is_empty, labels]
 
 
-def _supplied(*files: Path) -> Source:
-    digest = checksums([part for file in files for part in shapefile_parts(file)])
-    return Source(Provenance("supplied", f"File {' with '.join(file.name for file in files)}", sha256=digest), files)
-
-
-def _choose(
-    choice: File | None,
-    services: dict[str, tuple[Fetch, Provenance]],
-    default: tuple[str, Provenance],
-    reach: Callable[[], shapely.Geometry],
-    progress: Progress,
-) -> Source:
-    """A file, a named service, or the default, which needs neither. `reach` gives the shape to fetch, in degrees."""
-    name = choice.lower() if isinstance(choice, str) else ""
-    if choice is None or name == default[0]:
-        return Source(default[1])
-    if name not in services:
-        if not Path(choice).suffix:
-            raise InputError(
-                f"There is no source {str(choice)!r}. Give a file, or one of: {', '.join([default[0], *services])}."
-            )
-        return _supplied(Path(choice))
-    fetch, label = services[name]
-    try:
-        files = fetch(reach(), progress)
-    except ServiceError as error:
-        raise ServiceError(f"{error}.", error.status) from error
-    return Source(replace(label, sha256=checksums(files)), tuple(files), name)
+def _supplied(*files: UserFile) -> Source:
+    digest, names = checksums([part for file in files for part in file.parts]), dict.fromkeys(f.name for f in files)
+    return Source(Provenance("supplied", f"File {' with '.join(names)}", sha256=digest), files)
 
 
 def gather(boundary: Boundary, choices: Choices, progress: Progress = silent) -> Inputs:
     """Fetch what the choices call for."""
-    if choices.zones and not choices.od:
-        raise InputError("Zones belong to a table of flows. Give the flows too.")
-    jobs = _supplied(Path(choices.jobs)) if choices.jobs else None
-    zones = Path(choices.zones) if choices.zones else None
-    od = _supplied(*flows.files_of(Path(choices.od), zones)) if choices.od else None
-    # Supplied flows say where everyone works, so they leave no room for modelled neighbours.
-    around = surroundings(boundary) if choices.surroundings and not od else ISLAND
+    if extract := setting("WORLDMOVE_POIS") if choices.pois is None else None:
+        choices = replace(choices, pois=extract)
+    files = {kind: as_file(file, kind) for kind, file in choices.files().items() if file}
+    around = surroundings(boundary) if choices.surroundings else ISLAND
 
-    def reach() -> shapely.Geometry:
-        return boundary.shape | shapely.make_valid(shapely.transform(around.shape, boundary.frame.to_degrees))
+    def choose(kind: str, services: dict[str, tuple[Fetch, Provenance]], default: Provenance) -> Source:
+        if kind in files:
+            return _supplied(files[kind])
+        if (name := str(getattr(choices, kind)).lower()) not in services:
+            return Source(default)
+        fetch, label = services[name]
+        reach = boundary.shape | shapely.make_valid(shapely.transform(around.shape, boundary.frame.to_degrees))
+        try:
+            paths, gaps, note = fetch(reach, progress)
+        except ServiceError as error:
+            raise ServiceError(f"{error}.", error.status) from error
+        label = replace(label, sha256=checksums(paths)).noted(note)
+        return Source(label, tuple(UserFile(path, kind) for path in paths), name, gaps)
 
-    extract = os.environ.get("WORLDMOVE_POIS") if choices.pois is None else None
-    population = _choose(choices.population, POPULATION_SERVICES, ("estimate", ESTIMATE), reach, progress)
-    pois = _choose(extract or choices.pois, POI_SERVICES, ("none", NO_POIS), reach, progress)
-    if extract and pois.files and not pois.service:
+    jobs = _supplied(files["jobs"]) if "jobs" in files else None
+    od = _supplied(*(files[kind] for kind in ("od", "zones") if kind in files)) if "od" in files else None
+    population, pois = choose("population", POPULATION_SERVICES, ESTIMATE), choose("pois", POI_SERVICES, NO_POIS)
+    if extract and "pois" in files:
         pois = Source(replace(pois.label, status="measured"), pois.files, "extract")
     return Inputs(boundary, choices.grid, around, population, pois, jobs, od)

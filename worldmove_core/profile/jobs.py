@@ -82,10 +82,9 @@ def modelled(town: Town, weights: perceptron.Weights) -> Jobs:
     return Jobs(total, central / total, 1 - industrial * central / total)
 
 
-def with_counts(jobs: Jobs, counts: NDArray, covered: NDArray) -> tuple[Jobs, float]:
-    """Jobs that follow a user's counts where those reach, and the factor by which the counts were scaled."""
-    whole, elsewhere = jobs.total.sum(), jobs.total[~covered].sum()
+def with_counts(jobs: Jobs, counts: NDArray, left_out: NDArray) -> tuple[Jobs, float]:
+    """Jobs that follow a user's counts but for the share of each cell `left_out`, and the counts' scaling."""
+    whole, elsewhere = jobs.total.sum(), jobs.total @ left_out
     rest = np.clip(whole - counts.sum(), STRETCH[0] * elsewhere, min(STRETCH[1] * elsewhere, whole))
     scale = (whole - rest) / counts.sum()
-    total = np.where(covered, counts * scale, jobs.total * rest / max(elsewhere, 1e-12)) + 1e-12
-    return replace(jobs, total=total), scale
+    return replace(jobs, total=counts * scale + jobs.total * left_out * rest / max(elsewhere, 1e-12) + 1e-12), scale

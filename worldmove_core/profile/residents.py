@@ -1,5 +1,7 @@
 """The people in each cell, from the bundled estimate, a service or a user's file."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import shapely
 from numpy.typing import NDArray
@@ -9,20 +11,23 @@ from worldmove_core.places import catalogue
 from worldmove_core.places.boundary import Boundary
 from worldmove_core.places.grid import Grid
 from worldmove_core.places.patch import Patch
-from worldmove_core.profile.inputs import Source
-from worldmove_core.sources import census
+from worldmove_core.profile.inputs import ESTIMATE, Source
+from worldmove_core.sources import census, raster
 from worldmove_core.sources.estimate import estimate
 from worldmove_core.sources.overlap import sum_over, sum_over_squares
 from worldmove_core.sources.provenance import Provenance
 
 DOUBTFUL = 1.6  # the factor between the estimate and a city's labelled size beyond which the label says so
-MOST_BLANK = 0.25  # of the surroundings; a file with more blanks there is taken to stop at the boundary
 
 
-def stops_short(values: NDArray, inside: NDArray) -> NDArray:
-    """The cells of the surroundings in which a user's file is blank because it ends, and not because they are empty."""
-    blank = ~inside & (values == 0)
-    return blank & (blank.sum() > MOST_BLANK * (~inside).sum())
+@dataclass(frozen=True)
+class Residents:
+    """People in each cell, (n,)."""
+
+    people: NDArray
+    estimated: NDArray  # those of them who come from the bundled estimate
+    label: Provenance
+    has_jobs: bool = False  # whether their file has a column of jobs too
 
 
 def _estimated(grid: Grid) -> NDArray:
@@ -44,19 +49,35 @@ def _doubt(boundary: Boundary, people: float) -> str:
     )
 
 
-def count(source: Source, grid: Grid, inside: NDArray, boundary: Boundary) -> tuple[NDArray, Provenance, bool]:
-    """People in each cell; their label; and whether those of the surroundings had to be estimated."""
+def _of_service(source: Source, grid: Grid) -> Residents:
+    people, rest, label = (
+        raster.service_counts([file.path for file in source.files], grid),
+        np.zeros(len(grid)),
+        source.label,
+    )
+    if (missed := (people == 0) & shapely.contains_xy(source.gaps, grid.frame.to_degrees(grid.xy))).any():
+        rest[missed] = _estimated(grid.take(missed))
+        label = label.noted(f"{rest.sum():,.0f} people across a border are estimated, from {ESTIMATE.source}.")
+    return Residents(people + rest, rest, label)
+
+
+def count(source: Source, grid: Grid, inside: NDArray, boundary: Boundary) -> Residents:
+    """A user's file decides the part that it covers, and the estimate the rest."""
     label = source.label
+    if source.service:
+        return _of_service(source, grid)
+    estimated = _estimated(grid)
     if not source.files:
-        people = _estimated(grid)
-        return people, label.noted(_doubt(boundary, people[inside].sum())), True
-    files = [census.read_counts(file, census.POPULATION, grid) for file in source.files]
-    people, reached = np.sum([file.values for file in files], axis=0), np.any([file.reached for file in files], axis=0)
-    if not reached[inside].any():
-        raise InputError(f"{label.source} does not overlap {boundary.name}.")
-    if (missed := (inside & ~reached).sum()) and not files[0].of_points:
-        label = label.noted(f"{missed:,} cells lie beyond its extent and have no residents.")
-    blank = stops_short(people, inside) & (not source.service)
-    if blank.any():
-        people[blank] = _estimated(grid.take(blank))
-    return people, label, bool(blank.any())
+        return Residents(estimated, estimated, label.noted(_doubt(boundary, estimated[inside].sum())))
+    counts = census.read_counts(source.files[0], "population", grid)
+    if not counts.cover[inside].any():
+        raise InputError(f"{label.source} does not overlap {boundary.name}. Check the order of its coordinates.")
+    left_out, km2 = counts.left_out(grid, estimated), shapely.area(grid.shapes)
+    people, label = counts.values + (rest := estimated * left_out), label.noted(counts.account)
+    if rest[inside].sum() >= 0.5:
+        label = label.noted(
+            f"It covers {1 - np.average(left_out, weights=km2 * inside):.1%} of the area and "
+            f"{1 - rest[inside].sum() / people[inside].sum():.1%} of its residents; the rest are estimated, from "
+            f"{ESTIMATE.source}."
+        )
+    return Residents(people, rest, label, counts.has_jobs)

@@ -12,6 +12,7 @@ from scipy import ndimage
 from worldmove_core.places import borders, catalogue
 from worldmove_core.places.boundary import MAX_CELLS, Boundary
 from worldmove_core.places.frame import wrap
+from worldmove_core.places.grid import roughened
 from worldmove_core.sources.estimate import density_at
 
 REACHES_KM = (30, 15, 5)  # into a cut town: the first that keeps the run within the limit of cells
@@ -55,7 +56,7 @@ def _cut_towns(boundary: Boundary) -> Surroundings:
     if cut.any():
         beyond = shapely.union_all(outlines[cut]) - area
         for reach in REACHES_KM:
-            ring = shapely.make_valid(beyond & area.simplify(0.2).buffer(reach, quad_segs=4))
+            ring = shapely.make_valid(beyond & roughened(area).buffer(reach, quad_segs=4))
             if ring.area > 1 and (ring.area + area.area) * _CELLS_A_KM2 < MAX_CELLS:
                 return Surroundings(
                     ring.buffer(0), [city.name for city, is_cut in zip(cities, cut, strict=True) if is_cut]

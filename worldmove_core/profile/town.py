@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import shapely
 from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.spatial import KDTree
@@ -14,7 +15,7 @@ from worldmove_core.places.countries import countries
 from worldmove_core.places.frame import Bounds, Frame
 from worldmove_core.sources import centres
 
-LEAST_COVER = 0.7
+WHOLE_COVER = 0.9  # of the residents; POIs that lie among more cover the whole area
 LEAST_OUTSIDE = 0.2  # of the POIs a resident inside the boundary, for those outside to count as mapped
 LEAST_LAND = 0.2  # of a cell; less is a pier or a shore, and gets no jobs
 CENTRE_SPREAD = 0.4  # a centre's jobs lie in a Gaussian of this share of its radius, which then holds 96% of them
@@ -37,16 +38,19 @@ def blur(xy: NDArray, counts: NDArray, km: float, at: NDArray | None = None) -> 
 
 
 def mapped(xy: NDArray, population: NDArray, pois: NDArray, inside: NDArray) -> NDArray:
-    """The cells whose POIs can be trusted: none, those `inside` the boundary, or all.
+    """The cells that some POIs cover: those among and near them, or a whole side of the boundary if that is most of it.
 
-    Most residents must have a POI within a few km, or a file of one district would draw the whole city into it.
+    Elsewhere a lack of POIs says nothing, or a file of one district would draw the whole city into it.
     """
-    counts = pois.sum(axis=1)
-    if (population * inside) @ (blur(xy, counts, 2) > 0) <= LEAST_COVER * population[inside].sum():
+    if not (counts := pois.sum(axis=1)).any():
         return np.zeros(len(xy), bool)
+    hull = shapely.multipoints(xy[counts > 0]).convex_hull
+    covered = (counts > 0) | (shapely.contains_xy(hull.buffer(_HALF_DIAGONAL), xy) & (blur(xy, counts, 2) > 0))
+    if (population * inside) @ covered <= WHOLE_COVER * population[inside].sum():
+        return covered
     # A file often stops at the boundary.
     per_person = [counts[side].sum() / (population[side].sum() + 1) for side in (inside, ~inside)]
-    return inside | (per_person[1] > LEAST_OUTSIDE * per_person[0])
+    return inside | (covered & (per_person[1] > LEAST_OUTSIDE * per_person[0]))
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ class Town:
     inside: NDArray  # the boundary, (n,)
     cell_km2: float = 1.0  # of a whole cell
     known_centres: pd.DataFrame = field(default_factory=lambda: centres.world())
+    poi_gaps: shapely.Geometry | None = None  # in degrees, where they could not be fetched
 
     @cached_property
     def lonlat(self) -> NDArray:
@@ -102,7 +107,9 @@ class Town:
         """The cells in which POIs steer travel."""
         if self.pois is None:
             return np.zeros(len(self.xy), bool)
-        return mapped(self.xy, self.population, self.pois, self.inside)
+        return mapped(self.xy, self.population, self.pois, self.inside) & ~shapely.contains_xy(
+            self.poi_gaps, self.lonlat
+        )
 
     @cached_property
     def parcel_km(self) -> NDArray:

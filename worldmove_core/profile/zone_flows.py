@@ -1,30 +1,62 @@
-"""Carry flows between zones onto cells."""
+"""Carry a user's flows between zones onto cells. They decide the part that they cover, and the model the rest."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import shapely
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.spatial import KDTree
 
 from worldmove_core.errors import InputError
 from worldmove_core.places.grid import Grid
+from worldmove_core.profile.inputs import Source
+from worldmove_core.sources.estimate import density_at
 from worldmove_core.sources.flows import ZoneFlows
-from worldmove_core.sources.layers import in_km
+from worldmove_core.sources.overlap import holdings, in_km, overlaps
+from worldmove_core.sources.provenance import Provenance
 
 PARCELS = 1_000_000  # about; each flow is cut into parcels that land in cells, so that no dense matrix is needed
+COUNTED = (0.5, 1.6)  # against the model's commuters; flows with a total beyond this are a sample or shares
+FEW = 20  # rows, or points; so few are single flows or sites, and neither a sample nor the middles of districts
+ONE_SIDED = 0.1  # a file with this few destinations for each origin, or the reverse, is about those places alone
+WHOLE = 0.98  # of the residents; zones that hold more cover the whole area
+_PROBES = np.stack(np.meshgrid(*[(np.arange(12) + 0.5) / 12] * 2), axis=-1).reshape(-1, 2)
+_PROBE_KM = 100  # beyond the area
 
 
-def _members(shapes: NDArray, grid: Grid) -> sparse.csr_array:
-    """The cells of each zone, (zones, cells): those whose centres it holds, or else the one that it lies in.
+def is_count(ratio: float) -> bool:
+    """Whether flows whose total is some times the expected one count commuters."""
+    return COUNTED[0] <= ratio <= COUNTED[1]
 
-    Summing cells back to zones by their centres then returns the supplied flows.
-    """
-    shapes = in_km(shapes, grid.frame)
-    zone, cell = shapely.STRtree(shapely.points(grid.xy)).query(shapes, predicate="contains")
-    small = np.setdiff1d(np.flatnonzero(~shapely.is_empty(shapes)), zone)
-    found, host = shapely.STRtree(grid.shapes).query(shapely.point_on_surface(shapes[small]), predicate="intersects")
-    pairs = np.r_[zone, small[found]], np.r_[cell, host]
-    return sparse.csr_array((np.ones(len(pairs[0])), pairs), (len(shapes), len(grid)))
+
+def _around_points(zones: NDArray, homes: NDArray, grid: Grid) -> sparse.csr_array:
+    """The cells nearest to each of the zones where people live, if those are points, up to the points' spacing."""
+    points = homes[shapely.get_type_id(zones[homes]) == shapely.GeometryType.POINT]
+    if len(points) < FEW:
+        return sparse.csr_array((len(zones), len(grid)))
+    tree = KDTree(shapely.get_coordinates(zones[points]))
+    km, nearest = tree.query(grid.xy)
+    cell = np.flatnonzero(km <= tree.query(tree.data, [3])[0][nearest, 0])
+    return sparse.csr_array((np.ones(len(cell)), (points[nearest[cell]], cell)), (len(zones), len(grid)))
+
+
+def _share_within(zones: NDArray, km2: sparse.csr_array, grid: Grid) -> NDArray:
+    """The share of each zone's people, by the bundled estimate, who live in the cells."""
+    share, cut = (
+        np.ones(len(zones)),
+        np.flatnonzero((km2.sum(axis=1) > 0) & (km2.sum(axis=1) < 0.9 * shapely.area(zones))),
+    )
+    if len(cut):
+        low, high = shapely.bounds(zones[cut]).reshape(-1, 2, 1, 2).swapaxes(0, 1)
+        xy = low + (high - low) * _PROBES
+        held = shapely.contains_xy(zones[cut, None], xy[..., 0], xy[..., 1])
+        lonlat = grid.frame.to_degrees(xy.reshape(-1, 2).clip(grid.xy.min(0) - _PROBE_KM, grid.xy.max(0) + _PROBE_KM))
+        people = held * (density_at(lonlat).reshape(held.shape) + 1e-6)
+        within = (people * (grid.locate(lonlat) >= 0).reshape(held.shape)).sum(axis=1) + 1e-12
+        share[cut] = within / (people.sum(axis=1) + 1e-12)
+    return np.where(share > 0.9, 1, share)
 
 
 def _draw(members: sparse.csr_array, weight: NDArray, zones: NDArray, rng: np.random.Generator) -> NDArray:
@@ -35,19 +67,72 @@ def _draw(members: sparse.csr_array, weight: NDArray, zones: NDArray, rng: np.ra
     return members.indices[(np.searchsorted(ladder, marks, side="right") - 1).clip(first, end - 1)]
 
 
-def on_cells(flows: ZoneFlows, grid: Grid, residents: NDArray, jobs: NDArray, name: str) -> tuple[pd.DataFrame, float]:
-    """`origin`, `destination` and `commuters` by cell, and the share of commuters whose zones lie in the area."""
-    members, rng = _members(flows.shapes, grid), np.random.default_rng(0)
-    placed = np.r_[np.diff(members.indptr) > 0, False]
-    kept = placed[flows.origin] & placed[flows.destination] & (flows.commuters > 0)
-    if not kept.any():
-        raise InputError(f"No flow of {name} both begins and ends in the area.")
-    commuters = flows.commuters[kept]
-    parcels = np.ceil(commuters / commuters.sum() * PARCELS).astype(int)
-    origin = _draw(members, residents, flows.origin[kept].repeat(parcels), rng)
-    destination = _draw(members, jobs, flows.destination[kept].repeat(parcels), rng)
-    pairs = sparse.csr_array(((commuters / parcels).repeat(parcels), (origin, destination)), (len(grid),) * 2).tocoo()
-    table = pd.DataFrame(
-        {"origin": pairs.row.astype(np.int32), "destination": pairs.col.astype(np.int32), "commuters": pairs.data}
+@dataclass(frozen=True)
+class Laid:
+    """Flows whose zones lie in an area. They decide every flow from the cells `homes` to the cells `workplaces`."""
+
+    flows: ZoneFlows
+    members: sparse.csr_array  # (zones, cells)
+    homes: NDArray
+    workplaces: NDArray
+    is_whole: bool  # they cover the whole area, which leaves the model nothing
+    label: Provenance
+
+    def _on_cells(self, kept: NDArray, residents: NDArray, jobs: NDArray) -> pd.DataFrame:
+        flows, members, rng = self.flows, self.members[:, kept], np.random.default_rng(0)
+        parcels = np.ceil(flows.commuters / flows.commuters.sum() * PARCELS).astype(int)
+        origin = _draw(members, residents, flows.origin.repeat(parcels), rng)
+        destination = _draw(members, jobs, flows.destination.repeat(parcels), rng)
+        commuters = (flows.commuters / parcels).repeat(parcels)
+        pairs = sparse.csr_array((commuters, (origin, destination)), (len(jobs),) * 2).tocoo()
+        table = pd.DataFrame({"origin": pairs.row, "destination": pairs.col}, dtype=np.int32)
+        return table.assign(commuters=pairs.data)
+
+    def over(
+        self, modelled: pd.DataFrame, kept: NDArray, residents: NDArray, jobs: NDArray
+    ) -> tuple[pd.DataFrame, Provenance]:
+        """The flows among the `kept` cells, with the modelled ones that they leave undecided; and their label."""
+        own, label = self._on_cells(kept, residents, jobs), self.label
+        if self.is_whole:
+            return own, label
+        decided = self.homes[kept][modelled.origin] & self.workplaces[kept][modelled.destination]
+        scale = max(modelled.commuters[decided].sum(), 1) / own.commuters.sum()
+        if len(self.flows.commuters) >= FEW and not is_count(1 / scale):
+            own["commuters"] *= scale
+            label = label.noted(f"Its total is no count of commuters, so it is scaled by {scale:.3g}.")
+        od = pd.concat([own, modelled[~decided]]).sort_values(["origin", "destination"], ignore_index=True)
+        return od, label.noted(
+            f"Its zones hold {residents[self.homes[kept]].sum() / residents.sum():.1%} of the people, and it gives "
+            f"{own.commuters.sum() / od.commuters.sum():.1%} of the commuters; the rest are estimated by the "
+            "commuting model."
+        )
+
+
+def lay(flows: ZoneFlows, source: Source, grid: Grid, kept: NDArray, people: NDArray, inside: NDArray) -> Laid:
+    """Find the part of a grid's `kept` cells that some flows cover."""
+    zones, cells = in_km(flows.shapes, grid.frame), np.where(kept, grid.shapes, shapely.Polygon())
+    km2, is_known = overlaps(zones, cells), (flows.origin >= 0) & (flows.destination >= 0) & (flows.commuters >= 0)
+    members = (
+        holdings(zones, cells, grid.xy, km2) + _around_points(zones, np.unique(flows.origin[is_known]), grid) * kept
     )
-    return table, commuters.sum() / flows.commuters.sum()
+    (members := sparse.csr_array(members)).eliminate_zeros()
+    placed = np.diff(members.indptr) > 0
+    rows = is_known & placed[flows.origin] & placed[flows.destination]
+    origin, destination, share = flows.origin[rows], flows.destination[rows], _share_within(zones, km2, grid)
+    if not (commuters := flows.commuters[rows] * share[origin] * share[destination]).any():
+        raise InputError(f"No flow of {source.files[0].name} both begins and ends in the area.")
+
+    sends, receives = (np.bincount(end, minlength=len(zones)) > 0 for end in (origin, destination))
+    unnamed = (placed & ~sends & ~receives).sum()
+    is_two_sided = ONE_SIDED < sends.sum() / receives.sum() < 1 / ONE_SIDED
+    if is_two_sided and (len(origin) >= FEW or unnamed <= 1):
+        # A pair without a row has no commuters, and nor has a lone zone that no row names.
+        sends = receives = placed if unnamed == 1 else sends | receives
+    homes, workplaces = members.T @ sends > 0, members.T @ receives > 0
+    is_whole = people[inside & homes & workplaces].sum() >= WHOLE * people[inside].sum()
+    label = source.label.noted(flows.account)
+    if (lost := 1 - commuters.sum() / np.nansum(flows.commuters)) > 0.0005:
+        label = label.noted(f"{lost:.1%} of its commuters have an end that is unknown or outside the area.")
+    some = commuters > 0
+    laid = ZoneFlows(flows.shapes, origin[some], destination[some], commuters[some], flows.account)
+    return Laid(laid, members, homes, workplaces, is_whole, label)

@@ -2,19 +2,17 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Literal
-
-import numpy as np
+from typing import Any, Literal, Unpack
 
 from worldmove_core.environment import ASSETS
 from worldmove_core.errors import InputError
-from worldmove_core.model.day import Role
+from worldmove_core.files.user_file import File, Reading, user_files
 from worldmove_core.model.levels import OWN
 from worldmove_core.places import catalogue
-from worldmove_core.places.boundary import Boundary, Place, resolve
+from worldmove_core.places.boundary import Boundary, Place, file_of, resolve
 from worldmove_core.places.grid import GridKind
 from worldmove_core.profile.build import build
-from worldmove_core.profile.inputs import Choices, File, gather
+from worldmove_core.profile.inputs import Choices, gather
 from worldmove_core.progress import Progress, silent
 from worldmove_core.repeatable import one_thread
 from worldmove_core.run import cache
@@ -50,19 +48,20 @@ def make_profile(
     zones: File | None = None,
     surroundings: bool = True,
     progress: Progress = silent,
+    **reading: Unpack[Reading],
 ) -> Run:
     """An area's cells and commuting flows, in `out` or else in the cache.
 
     `place` is the name or id of a city, country or region, a boundary file, a (west, south, east, north) box or a
     shapely polygon in degrees. `population` is "estimate" (the bundled default), "worldpop", "worldpop-100m", "ghs" or
     a file; `pois` is "none" (the default), "osm" or a file. `jobs` is a raster, zones or points with counts, and `od`
-    a file of flows between `zones`.
+    a file of flows between `zones`. `columns`, `layer`, `encoding` and `units` say how to read the files.
     """
     if out is not None:
         check_destination(Path(out), with_people=False)
-    inputs = gather(
-        _boundary(place, boundary, progress), Choices(grid, population, pois, jobs, od, zones, surroundings), progress
-    )
+    choices = Choices(grid, population, pois, jobs, od, zones, surroundings)
+    files = user_files({"boundary": file_of(place), **choices.files()}, **reading)
+    inputs = gather(_boundary(files.get("boundary", place), boundary, progress), choices.reading(files), progress)
     profile = cache.fetch(
         cache.key_of(inputs.fingerprint()), lambda folder: write_profile(folder, build(inputs, progress))
     )
@@ -74,24 +73,16 @@ def _simulate_into(folder: Path, profile: Run, settings: Settings, path: Path, p
     people, digest = settings.people or default_people(profile.info["population"]), checksum(path)
     progress("Loading the model", 0)
     from worldmove_core.model.bundle import load
-    from worldmove_core.model.week import Sampler
-    from worldmove_core.run.generation import device_for, simulate
-    from worldmove_core.run.people import draw
+    from worldmove_core.run.generation import cast, simulate
 
     loaded = load(path, digest)
-    area, rng = loaded.adapted(profile.profile()), np.random.default_rng(settings.seed)
-    region, usual = loaded.level_in(area)
-    level, source = (
-        usual.adjusted(settings.stay_home, settings.commute),
-        Provenance("estimated", f"Default for: {region}"),
-    )
+    area, sampler, sample = cast(loaded, profile.profile(), people, settings)
+    region = loaded.level_in(area)[0]
+    source = Provenance("estimated", f"Default for: {region}")
     if region == OWN:
         source = Provenance("supplied", f"Fine-tuned model {path.name}")
     if settings.stay_home is not None or settings.commute is not None:
         source = Provenance("supplied", f"Chosen shares; the rest from: {region}")
-    sampler = Sampler(loaded, area, level, rng, device_for(people * settings.days))
-    area = area.with_workers(sampler.role_shares[Role.WORKER])
-    sample = draw(area.cells, area.od, sampler.role_shares, people, rng)
     residents = int(area.cells.inside.to_numpy()[sample.cells[:, 0]].sum())
     info = {
         "inputs": {name: asdict(label) for name, label in {**area.inputs, "level": source}.items()},
@@ -101,7 +92,7 @@ def _simulate_into(folder: Path, profile: Run, settings: Settings, path: Path, p
         "seed": settings.seed,
         "sampling_fraction": residents / area.cells.population[area.cells.inside].sum(),
         "model": {"name": path.name, "sha256": digest, "surveys": loaded.card["surveys"]},
-        "level": asdict(level),
+        "level": asdict(sampler.level),
     }
     write_run(folder, profile, area, simulate(area, sampler, sample, settings.days, progress), info)
 

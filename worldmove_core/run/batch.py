@@ -2,31 +2,42 @@
 
 import hashlib
 import json
-import logging
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from fsspec.core import url_to_fs
 
-from worldmove_core.environment import is_offline
+from worldmove_core.environment import is_offline, overridden, setting
 from worldmove_core.errors import InputError
+from worldmove_core.files import text
+from worldmove_core.files.user_file import File, Reading, UserFile, user_files
 from worldmove_core.places import catalogue
 from worldmove_core.places.catalogue import City
 from worldmove_core.places.search import choose, country_named
 from worldmove_core.progress import Progress, silent
-from worldmove_core.run.folder import MANIFEST
+from worldmove_core.run import cluster
+from worldmove_core.run.folder import MANIFEST, is_sealed
 from worldmove_core.run.settings import Settings
 from worldmove_core.sources import overpass
+from worldmove_core.sources.provenance import checksums
 from worldmove_core.storage import checksum
 
 BATCH_MANIFEST = "manifest.json"
 LISTED_DOUBTS = 20
+_LIST_HEADERS = ("name", "names", "city", "cities", "city_name", "id", "place", "places", "town", "towns")
 Entry = dict[str, Any]
+
+
+def read_list(file: UserFile) -> list[str]:
+    """Names or ids, one a line, perhaps under a header."""
+    file.check_size(1)
+    listed = list(filter(None, (line.strip(' \t",;') for line in "".join(text.blocks(file, 1)).splitlines())))
+    return listed[bool(listed) and listed[0].lower() in _LIST_HEADERS :]
 
 
 def _chosen(names: Sequence[str]) -> list[City]:
@@ -81,11 +92,25 @@ def _entry(manifest: bytes) -> Entry:
     }
 
 
+def sound_manifest(out: str, city_id: int) -> bytes | None:
+    """A city's run.json, if it is that city's, and its own seal or the batch's manifest vouches for it."""
+    store, root = url_to_fs(out)
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        store.invalidate_cache()
+        if (info := json.loads(manifest := store.cat_file(f"{root}/{city_id}/{MANIFEST}")))["place"]["id"] != city_id:
+            return None
+        if is_sealed(info):
+            return manifest
+        listed = json.loads(store.cat_file(f"{root}/{BATCH_MANIFEST}"))["cities"][str(city_id)]
+        return manifest if listed["sha256"][MANIFEST] == hashlib.sha256(manifest).hexdigest() else None
+    return None
+
+
 def _finished(out: str, city_id: int) -> Entry | None:
     """A city's entry, if its files are whole."""
     store, root = url_to_fs(out)
     with suppress(OSError, ValueError, KeyError):
-        entry = _entry(store.cat_file(f"{root}/{city_id}/{MANIFEST}"))
+        entry = _entry(sound_manifest(out, city_id) or b"")
         for name, digest in entry["sha256"].items():
             with store.open(f"{root}/{city_id}/{name}", "rb") as file:
                 if hashlib.file_digest(file, "sha256").hexdigest() != digest:
@@ -94,16 +119,14 @@ def _finished(out: str, city_id: int) -> Entry | None:
     return None
 
 
-def _make(out: str, city_id: int, options: dict[str, Any], offline: bool) -> Entry:
+def _make(out: str, city_id: int, options: dict[str, Any], variables: dict[str, str]) -> Entry:
     """One city, on a worker. It bypasses the cache, which a batch would only flush."""
     if entry := _finished(out, city_id):
         return entry
-    if offline:
-        os.environ["WORLDMOVE_OFFLINE"] = "1"
     from worldmove_core.run.api import generate_in
 
     store, root = url_to_fs(out)
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, overridden(**variables):
         run = generate_in(Path(scratch), city_id, **options)
         store.makedirs(f"{root}/{city_id}", exist_ok=True)
         for name in [*run.files, MANIFEST]:
@@ -111,24 +134,13 @@ def _make(out: str, city_id: int, options: dict[str, Any], offline: bool) -> Ent
         return _entry((run.folder / MANIFEST).read_bytes())
 
 
-@contextmanager
-def _client(scheduler: str | None, workers: int) -> Iterator[Any]:
-    from distributed import Client, LocalCluster
-
-    if scheduler:
-        try:
-            client = Client(scheduler, timeout=10)
-        except (OSError, ValueError) as error:
-            raise InputError(f"No Dask scheduler answers at {scheduler}.") from error
-        with client:
-            yield client
-        return
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with (
-        LocalCluster(n_workers=workers, threads_per_worker=1, silence_logs=logging.CRITICAL, **options) as cluster,
-        Client(cluster) as client,
-    ):
-        yield client
+def _outcome(out: str, city_id: int, future: Any) -> Entry:
+    """A worker's entry, if its files have arrived where this computer looks for them."""
+    if error := future.exception():
+        return {"status": "failed", "error": str(error) or type(error).__name__}
+    if (manifest := sound_manifest(out, city_id)) is None or _entry(manifest) != future.result():
+        return {"status": "failed", "error": f"A worker wrote it to its own {out}. Name a location that all can reach."}
+    return future.result()
 
 
 def _begin(out: str, terms: dict[str, Any]) -> dict[str, Any]:
@@ -144,7 +156,9 @@ def _begin(out: str, terms: dict[str, Any]) -> dict[str, Any]:
         raise InputError(
             f"{out} holds a batch with other settings. Repeat them to resume it, or name another location."
         )
-    if store.exists(root) and (not store.isdir(root) or store.ls(root)):
+    if store.exists(root) and (
+        not store.isdir(root) or any(BATCH_MANIFEST not in name for name in store.ls(root, False))
+    ):
         raise InputError(f"{out} holds other files. Name a new or empty location.")
     store.makedirs(root, exist_ok=True)
     return _save(out, {"format_version": 1, "settings": terms, "cities": {}})
@@ -162,36 +176,44 @@ def batch(
     out: str | os.PathLike[str],
     settings: Settings,
     *,
-    population: str | None = None,
-    pois: str | None = None,
-    model: str | None = None,
+    population: File | None = None,
+    pois: File | None = None,
+    model: File | None = None,
     scheduler: str | None = None,
     workers: int | None = None,
     progress: Progress = silent,
+    **reading: Unpack[Reading],
 ) -> dict[str, Entry]:
     """Generate the cities that `out` lacks, and return each city's entry in the manifest. A failure stops no other."""
     from distributed import as_completed
 
-    if pois == "osm" and overpass.is_public():
+    if not cities or (workers is not None and workers < 1):
+        raise InputError("A batch needs at least one city and one worker.")
+    if str(pois or setting("WORLDMOVE_POIS")).lower() == "osm" and overpass.is_public():
         raise InputError("A batch may not use the public Overpass server. Give an extract or Overture places.")
     out = str(out) if "://" in str(out) else str(Path(out).absolute())
     given = {"population": population, "pois": pois, "model": model}
-    files = {name: Path(value).absolute() for name, value in given.items() if value and Path(value).suffix}
-    options = {**given, **files, "settings": settings}
-    manifest = _begin(
-        out,
-        {
-            **asdict(settings),
-            **given,
-            **{name: checksum(path) for name, path in files.items()},
-            "offline": is_offline(),
-        },
-    )
-    with _client(scheduler, min(workers or os.cpu_count() or 1, len(cities))) as client:
-        futures = {client.submit(_make, out, city.id, options, is_offline(), pure=False): city for city in cities}
+    paths = {name: Path(value).absolute() for name, value in given.items() if value and Path(value).suffix}
+    files = user_files({name: paths.get(name) for name in ("population", "pois")}, **reading)
+    terms = {
+        **asdict(settings),
+        **given,
+        **{name: checksum(path) for name, path in paths.items()},
+        "offline": is_offline(),
+    }
+    # Workers follow this computer's environment, and only for this batch.
+    variables = {"WORLDMOVE_POIS": ""} | ({"WORLDMOVE_OFFLINE": "1"} if is_offline() else {})
+    if pois is None and (extract := setting("WORLDMOVE_POIS")):
+        is_file = bool(Path(extract).suffix)
+        variables["WORLDMOVE_POIS"] = str(Path(extract).absolute()) if is_file else extract
+        terms["WORLDMOVE_POIS"] = checksum(Path(extract)) if is_file else extract
+    if reading or any(file.parts[1:] for file in files.values()):
+        terms["reading"] = {name: [repr(file.choices), checksums(file.parts[1:])] for name, file in files.items()}
+    manifest, options = _begin(out, terms), {**given, **paths, **files, "settings": settings}
+    with cluster.connected(scheduler, min(workers or cluster.default_workers(), len(cities))) as client:
+        futures = {client.submit(_make, out, city.id, options, variables, pure=False): city for city in cities}
         for done, future in enumerate(as_completed(futures), start=1):
-            city, error = futures[future], future.exception()
-            entry = {"status": "failed", "error": str(error) or type(error).__name__} if error else future.result()
+            entry = _outcome(out, (city := futures[future]).id, future)
             manifest["cities"][str(city.id)] = {"name": city.name, "country": city.country_code, **entry}
             progress("Generating cities", done / len(cities))
             if done % 100 == 0:

@@ -14,15 +14,17 @@ from filelock import FileLock
 
 from worldmove_core.environment import ASSETS, cache_dir
 from worldmove_core.errors import InputError
-from worldmove_core.run.folder import Run
+from worldmove_core.run.folder import Run, is_sealed
 from worldmove_core.storage import cache_limit, evict, staged
+
+_PACKAGES = ("files", "places", "sources", "profile", "model", "run")
 
 
 @cache
 def _release() -> str:
     """A hash of the code and bundled data behind a result, so that an upgrade is never served an old one."""
     package, digest = Path(__file__).parents[1], hashlib.sha256()
-    code = [path for part in ("places", "sources", "profile", "model", "run") for path in (package / part).glob("*.py")]
+    code = [path for part in _PACKAGES for path in (package / part).glob("*.py")]
     for path in sorted(
         [*code, package / "perceptron.py", *ASSETS.rglob("*.csv"), *(ASSETS / "models").glob("*.safetensors")]
     ):
@@ -65,6 +67,13 @@ def find(key: str) -> Run | None:
             run.path_of(name)
     except (InputError, FileNotFoundError):
         return None
+    return run if is_sealed(run.info) else None
+
+
+def require(key: str) -> Run:
+    """An entry that a visitor was given."""
+    if (run := find(key)) is None:
+        raise InputError("This run is no longer on the server. Open its page again to remake it.")
     return run
 
 

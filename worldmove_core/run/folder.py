@@ -1,5 +1,6 @@
 """The run folder: its files, and how they are written and opened. docs/data.md describes the format."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -30,6 +31,16 @@ FORMAT = 1
 MANIFEST = "run.json"
 PROFILE_FILES = ("boundary.geojson", "cells.parquet", "od.parquet")
 PEOPLE_FILES = ("people.parquet", "stays.parquet")
+
+
+def _seal(info: dict[str, Any]) -> str:
+    rest = {name: value for name, value in info.items() if name != "sha256"}
+    return hashlib.sha256(json.dumps(rest, sort_keys=True).encode()).hexdigest()
+
+
+def is_sealed(info: dict[str, Any]) -> bool:
+    """Whether the content of a manifest is as it was written. One of 0.1.0 has no checksum of its own to tell by."""
+    return info.get("sha256") == _seal(info)
 
 
 class Run:
@@ -158,15 +169,24 @@ def check_destination(out: Path, with_people: bool) -> None:
     present = {path.name for path in out.iterdir() if not path.name.startswith(".")}
     if present and MANIFEST not in present:
         raise InputError(f"{out} holds other files. Name a new or empty folder.")
-    if present and (strangers := present.intersection(PROFILE_FILES + PEOPLE_FILES).difference(Run(out).files)):
+    if not present:
+        return
+    if strangers := present.intersection(PROFILE_FILES + PEOPLE_FILES).difference((old := Run(out)).files):
         raise InputError(f"{out} holds a {min(strangers)} that is not part of its run. Name another folder.")
-    if present and Run(out).has_people and not with_people:
+    edited = [name for name in old.files if name in present and checksum(out / name) != old.info["files"][name]]
+    if edited := edited + [MANIFEST] * ("sha256" in old.info and not is_sealed(old.info)):
+        raise InputError(f"{out / edited[0]} was changed after it was written. Move it away, or name another folder.")
+    if old.has_people and not with_people:
         raise InputError(f"{out} holds a whole run, which a profile would replace. Name another folder.")
 
 
-def _write_manifest(folder: Path, info: dict[str, Any]) -> None:
-    files = {path.name: checksum(path) for path in sorted(folder.iterdir())}
-    (folder / MANIFEST).write_text(json.dumps({**info, "files": files}, indent=2, ensure_ascii=False) + "\n", "utf-8")
+def write_manifest(folder: Path, info: dict[str, Any]) -> None:
+    """Describe the files in a folder, and seal the description."""
+    info = {name: value for name, value in info.items() if name != "sha256"}
+    info["files"] = {path.name: checksum(path) for path in sorted(folder.iterdir())}
+    (folder / MANIFEST).write_text(
+        json.dumps({**info, "sha256": _seal(info)}, indent=2, ensure_ascii=False) + "\n", "utf-8"
+    )
 
 
 def write_profile(folder: Path, profile: Profile) -> None:
@@ -189,7 +209,7 @@ def write_profile(folder: Path, profile: Profile) -> None:
         "inputs": {name: asdict(source) for name, source in profile.inputs.items()},
         **dict.fromkeys(("people", "residents", "days", "seed", "sampling_fraction", "model", "level")),
     }
-    _write_manifest(folder, info)
+    write_manifest(folder, info)
 
 
 def write_run(
@@ -209,4 +229,4 @@ def write_run(
                 if name not in writers:
                     writers[name] = stack.enter_context(pq.ParquetWriter(folder / name, table.schema))
                 writers[name].write_table(table, row_group_size=len(table))
-    _write_manifest(folder, profile.info | info)
+    write_manifest(folder, profile.info | info)

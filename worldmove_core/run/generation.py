@@ -1,17 +1,20 @@
 """From a profile and a model to people and their stays, a group at a time so that memory stays level."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import torch
 
+from worldmove_core.model.bundle import Model
 from worldmove_core.model.day import Role
+from worldmove_core.model.devices import gpu_or_cpu
 from worldmove_core.model.levels import week_of
 from worldmove_core.model.week import Sampler
 from worldmove_core.profile.build import Profile
 from worldmove_core.progress import Progress, silent
-from worldmove_core.run.people import Sample
+from worldmove_core.run.people import Sample, draw
+from worldmove_core.run.settings import Settings
 
 GROUP = 20_000  # people; part of what a seed means, so changing it changes every run
 _GROUP_DAYS = 560_000  # longer runs take smaller groups
@@ -20,7 +23,24 @@ GPU_PERSON_DAYS = 2_000_000  # below this, starting a GPU takes longer than it s
 
 def device_for(person_days: int) -> str:
     """Where to run the network."""
-    return "cuda" if person_days >= GPU_PERSON_DAYS and torch.cuda.is_available() else "cpu"
+    return gpu_or_cpu() if person_days >= GPU_PERSON_DAYS else "cpu"
+
+
+class Cast(NamedTuple):
+    """What `simulate` needs."""
+
+    profile: Profile  # with the flows of these people
+    sampler: Sampler
+    sample: Sample
+
+
+def cast(model: Model, profile: Profile, people: int, settings: Settings) -> Cast:
+    """Draw an area's people under a model."""
+    area, rng = model.adapted(profile), np.random.default_rng(settings.seed)
+    level = model.level_in(area)[1].adjusted(settings.stay_home, settings.commute)
+    sampler = Sampler(model, area, level, rng, device_for(people * settings.days))
+    area = area.with_workers(sampler.role_shares[Role.WORKER])
+    return Cast(area, sampler, draw(area.cells, area.od, sampler.role_shares, people, rng))
 
 
 def simulate(

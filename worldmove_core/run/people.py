@@ -28,9 +28,9 @@ def systematic(mass: NDArray, n: int, rng: np.random.Generator) -> NDArray:
 
 
 def draw(cells: pd.DataFrame, od: pd.DataFrame, shares: NDArray, people: int, rng: np.random.Generator) -> Sample:
-    """People whose roles have the given `shares`. Weights sum to the population on each side of the boundary."""
+    """The flows' workers, and others by the roles' `shares`. Weights sum to each side of the boundary's people."""
     population, inside, everywhere = cells.population.to_numpy(), cells.inside.to_numpy(), np.arange(len(cells))
-    workers = od.commuters.to_numpy() * shares[Role.WORKER] * population.sum() / max(od.commuters.sum(), 1e-9)
+    workers = od.commuters.to_numpy()
     others = (population - np.bincount(od.origin, workers, len(cells))).clip(min=0)
     others *= (population.sum() - workers.sum()) / max(others.sum(), 1e-9)
     # One list of kinds of people, by home: each flow's workers, and each cell's others.

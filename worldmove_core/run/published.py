@@ -1,8 +1,9 @@
 """Open a city as WorldMove's site publishes it: a zip of its grid JSON and .npy arrays."""
 
-import io
 import json
+import math
 import zipfile
+import zlib
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -25,10 +26,32 @@ from worldmove_core.sources.provenance import Provenance
 from worldmove_core.storage import checksum
 
 MAX_MEGABYTES = 800  # unpacked
+MAX_GRID_MEGABYTES = 20
+MAX_PEOPLE = 2_000_000
+_PEOPLE_A_PART = 20_000
 _NIGHT = 7
 
 
-def _read(path: Path) -> tuple[NDArray, dict[str, NDArray]]:
+def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo, cells: int, most_people: int) -> tuple[str, NDArray]:
+    """An array and its kind, once its header shows that it is of a size to load."""
+    with archive.open(member) as file:
+        is_first_version = np.lib.format.read_magic(file) == (1, 0)
+        shape, _, kind = (
+            np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+        )(file)
+        name = "poi" if len(shape) == 3 else "traj" if kind.kind in "iu" else "pop"
+        if name == "traj" and shape and shape[0] > most_people:
+            raise ValueError(f"it has {shape[0]:,} people, and the limit is {most_people:,}")
+        if (
+            math.prod(shape) > {"poi": 34 * cells, "traj": SLOTS * most_people, "pop": cells}[name]
+            or kind.kind not in "fiu"
+        ):
+            raise ValueError(f"its array {Path(member.filename).name} is not numbers that match its grid")
+        file.seek(0)
+        return name, np.lib.format.read_array(file, allow_pickle=False)
+
+
+def _read(path: Path, most_people: int) -> tuple[NDArray, dict[str, NDArray]]:
     """Cell positions, (n, 2), and the arrays, which are told apart by their shapes since users rename the files."""
     with zipfile.ZipFile(path) as archive:
         members = [
@@ -38,15 +61,13 @@ def _read(path: Path) -> tuple[NDArray, dict[str, NDArray]]:
         ]
         if sum(member.file_size for member in members) > MAX_MEGABYTES * 1e6:
             raise ValueError(f"it unpacks to more than the limit of {MAX_MEGABYTES} MB")
-        grids = (json.loads(archive.read(member)) for member in members if member.filename.endswith(".json"))
+        texts = [member for member in members if member.filename.endswith(".json")]
+        grids = (json.loads(archive.read(member)) for member in texts if member.file_size < MAX_GRID_MEGABYTES * 1e6)
         if not (grid := next((grid for grid in grids if "0" in grid), None)):
-            raise ValueError("it has no JSON file of cell coordinates")
+            raise ValueError(f"it has no JSON file of cell coordinates under {MAX_GRID_MEGABYTES} MB")
         check_cells(len(grid))
-        arrays = {}
-        for member in members:
-            if member.filename.endswith(".npy") and member.filename != "grid.npy":  # an .npz's grid is a pickle
-                array = np.load(io.BytesIO(archive.read(member)), allow_pickle=False)
-                arrays["poi" if array.ndim == 3 else "traj" if array.dtype.kind in "iu" else "pop"] = array
+        stored = (member for member in members if member not in texts and member.filename != "grid.npy")  # a pickle
+        arrays = dict(_array(archive, member, len(grid), most_people) for member in stored)
     if "pop" not in arrays or arrays["pop"].ndim != 2 or arrays["pop"].size != len(grid):
         raise ValueError("it has no population array that matches its grid")
     if "traj" in arrays and (
@@ -80,32 +101,48 @@ def _profile(path: Path, lonlat: NDArray, arrays: dict[str, NDArray]) -> Profile
     return Profile(boundary, "square", tabulate(town, od, placed.services), od, inputs)
 
 
-def _tables(days: NDArray, cells: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """People and stays. Home is the cell at 03:30, and the files do not say what people do elsewhere."""
+def _tables(everyone: NDArray, first: int, cells: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A part of the people and stays. Home is the cell at 03:30; the files do not say what people do elsewhere."""
+    days = everyone[first : first + _PEOPLE_A_PART].astype(np.int32)
     person, start = np.nonzero(np.diff(days, prepend=-1))
     cell, end, home = days[person, start], np.roll(start, -1), days[:, _NIGHT]
     activity = pd.Categorical.from_codes(np.where(cell == home[person], 0, len(ACTIVITIES) - 1), pd.Index(ACTIVITIES))
-    stays = {"person": person, "day": 0, "start_slot": start, "end_slot": np.where(end, end, SLOTS), "cell": cell}
+    stays = {
+        "person": first + person,
+        "day": 0,
+        "start_slot": start,
+        "end_slot": np.where(end, end, SLOTS),
+        "cell": cell,
+    }
     none = pd.array([None] * len(days), "Int32")
     people = {
-        "person": range(len(days)),
+        "person": range(first, first + len(days)),
         "home": home,
         "work": none,
         "school": none,
-        "weight": cells.population.sum() / len(days),
+        "weight": cells.population.sum() / len(everyone),
         "inside": True,
     }
     return pd.DataFrame(people), pd.DataFrame(stays).join(cells[["lon", "lat"]], on="cell").assign(activity=activity)
 
 
-def open_published(file: str | Path) -> Run:
+def open_published(file: str | Path, most_people: int = MAX_PEOPLE) -> Run:
     """A run of one day, or a profile if the zip has no trajectories."""
     path = Path(file)
     key = cache.key_of(path.name, checksum(path))
     try:
-        lonlat, arrays = _read(path)
+        lonlat, arrays = _read(path, most_people)
         profile = cache.fetch(key, lambda folder: write_profile(folder, _profile(path, lonlat, arrays)))
-    except (ValueError, KeyError, TypeError, EOFError, MemoryError, zipfile.BadZipFile) as error:
+    except (
+        ValueError,
+        KeyError,
+        TypeError,
+        EOFError,
+        RecursionError,
+        RuntimeError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
         raise InputError(f"Cannot open {path.name} as a WorldMove city: {str(error).rstrip('.')}.") from error
     if (days := arrays.get("traj")) is None:
         return profile
@@ -117,7 +154,5 @@ def open_published(file: str | Path) -> Run:
         "sampling_fraction": len(days) / profile.info["population"],
         "inputs": inputs,
     }
-    return cache.fetch(
-        cache.key_of(key),
-        lambda folder: write_run(folder, profile, profile.profile(), [_tables(days, profile.cells)], info),
-    )
+    parts = (_tables(days, first, profile.cells) for first in range(0, len(days), _PEOPLE_A_PART))
+    return cache.fetch(cache.key_of(key), lambda folder: write_run(folder, profile, profile.profile(), parts, info))

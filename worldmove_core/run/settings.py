@@ -1,7 +1,7 @@
 """What a user can choose about a run, and the limits."""
 
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 
 from worldmove_core.errors import InputError
 
@@ -27,10 +27,19 @@ class Settings:
             if (value := getattr(self, name)) is None and name == "people":
                 continue
             if not isinstance(value, Integral) or not least <= int(value) <= most:
-                raise InputError(f"The value of {name} must be a whole number from {least} to {most:,}, not {value}.")
+                raise InputError(
+                    f"The value of {name} must be a whole number from {least} to {most:,}, not {str(value)[:20]}."
+                )
             object.__setattr__(self, name, int(value))
         if (self.people or 0) * self.days > MAX_PERSON_DAYS:
             raise InputError(f"People times days is above the limit of {MAX_PERSON_DAYS:,}.")
+        for name, share in (("staying home", self.stay_home), ("commuting", self.commute)):
+            if share is not None and not (isinstance(share, Real) and 0 <= share <= 1):
+                raise InputError(f"The share {name} must lie between 0 and 1, not {str(share)[:20]}.")
+        if (self.stay_home or 0) + (self.commute or 0) > 1 + 1e-9:
+            raise InputError(
+                f"The shares staying home ({self.stay_home:g}) and commuting ({self.commute:g}) add up to over 1."
+            )
 
 
 def default_people(residents: float) -> int:

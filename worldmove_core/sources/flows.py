@@ -1,8 +1,6 @@
 """Users' home-to-work flows: a table with zones, a table with coordinates, or WorldOD's matrix and shapefile."""
 
-import tempfile
-import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,38 +9,13 @@ import shapely
 from numpy.typing import NDArray
 
 from worldmove_core.errors import InputError
-from worldmove_core.sources import tables
-from worldmove_core.sources.layers import read_located
-from worldmove_core.sources.tables import Table
+from worldmove_core.files import numbers
+from worldmove_core.files.located import MAX_ZONES, Located, read_located, read_table
+from worldmove_core.files.table import MAX_MEGABYTES, Table, check_shape
+from worldmove_core.files.user_file import File, UserFile
 
-ORIGIN = ("origin", "home", "from", "source", "o", "origin_id", "origin_zone", "h_geocode", "geo_code1")
-DESTINATION = (
-    "destination",
-    "dest",
-    "work",
-    "to",
-    "target",
-    "d",
-    "destination_id",
-    "destination_zone",
-    "w_geocode",
-    "geo_code2",
-)
-COUNT = (
-    "commuters",
-    "count",
-    "flow",
-    "flows",
-    "trips",
-    "volume",
-    "people",
-    "workers",
-    "total",
-    "all",
-    "s000",
-    "n",
-    "value",
-)
+RIVAL = 0.8  # of the ids that the best column of the zones holds; another that holds as many could be meant
+_FLOW_FILES = ("generation.npy", "flows.parquet", "flows.csv", "od.parquet", "od.csv")
 _ZONE_FILES = ("zones", "regions", "locations", "cells")
 _ZONE_ENDINGS = (".parquet", ".gpkg", ".geojson", ".shp", ".zip", ".csv")
 
@@ -54,92 +27,114 @@ class ZoneFlows:
     shapes: NDArray
     origin: NDArray
     destination: NDArray  # -1, like an origin, where the zones lack the id
-    commuters: NDArray
+    commuters: NDArray  # NaN where the count is blank
+    account: str
 
 
-def files_of(path: Path, zones: Path | None) -> list[Path]:
+def files_of(od: File | None, zones: File | None) -> tuple[File | None, File | None]:
     """The file of flows and, if it is given or lies beside it under a usual name, the file of zones."""
-    if path.is_dir():
-        found = [
-            file
-            for name in ("generation.npy", "flows.parquet", "flows.csv", "od.parquet", "od.csv")
-            if (file := path / name).is_file()
-        ]
-        if not found:
+    if not od:
+        if zones:
+            raise InputError("Zones belong to a table of flows. Give the flows too.")
+        return None, None
+    if (path := Path(od)).is_dir():
+        if not (found := [file for name in _FLOW_FILES if (file := path / name).is_file()]):
             raise InputError(f"{path} holds no generation.npy, flows.csv or flows.parquet.")
-        path = found[0]
+        od = path = found[0]
     if zones or path.suffix.lower() == ".zip":
-        return [path, *([zones] if zones else [])]
+        return od, zones or path
     folders = path.parent, path.absolute().parent.parent.parent / "CityAndRegionSplit" / path.absolute().parent.name
     beside = (folder / f"{stem}{ending}" for folder in folders for stem in _ZONE_FILES for ending in _ZONE_ENDINGS)
-    return [path, *[file for file in beside if file.is_file()][:1]]
+    return od, next((file for file in beside if file.is_file() and file != path), None)
 
 
 def _ids(column: pd.Series) -> pd.Series:
     """Ids as text, however a spreadsheet has treated their leading zeros and decimals."""
-    return column.astype("str").str.strip().str.lower().str.replace(r"^0*(\d+)(?:\.0+)?$", r"\1", regex=True)
+    text = column.astype("str").str.strip().str.normalize("NFC").str.lower()
+    return text.str.replace(r"^0*(\d+)(?:\.0+)?$", r"\1", regex=True).replace("", None)
 
 
-def _ends(names: tuple[str, ...], axes: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(form for name in names[:5] for axis in axes for form in (f"{name}_{axis}", f"{axis}_{name}"))
+def _commuters(table: Table) -> NDArray:
+    table.dropped(np.isnan(commuters := numbers.counts(table, "count")), "with no count")
+    return commuters
 
 
 def _between_points(table: Table) -> ZoneFlows:
-    ends = [table.lonlat(_ends(names, tables.LON), _ends(names, tables.LAT)) for names in (ORIGIN, DESTINATION)]
-    points, zone = np.unique(np.nan_to_num(np.vstack(ends), nan=-90) @ [1, 1j], return_inverse=True)
-    return ZoneFlows(
-        shapely.points(points.real, points.imag), zone[: len(table.rows)], zone[len(table.rows) :], table.counts(COUNT)
+    ends = np.r_[*(numbers.lonlat(table, f"{end}_lon", f"{end}_lat") @ [1, 1j] for end in ("origin", "destination"))]
+    zone, points = pd.factorize(ends)
+    if len(points) > MAX_ZONES:  # addresses, which lose nothing by being gathered to a few hundred metres
+        zone, points = pd.factorize((ends * 400).round() / 400)
+    check_shape(f"The list of places in {table.name}", len(points), 1, MAX_ZONES)
+    commuters, (origin, destination) = _commuters(table), np.split(zone, 2)
+    return ZoneFlows(shapely.points(points.real, points.imag), origin, destination, commuters, table.account)
+
+
+def _zone_ids(zones: Table, used: pd.Series, name: str) -> pd.Series:
+    """Take the column of the zones that holds the `used` ids of the flows."""
+    named = zones.candidates("zone") if zones.is_chosen("zone") else zones.named("zone")
+    columns = {h: _ids(zones.values(h)) for h in named or zones.headers if h not in zones.taken.values()}
+    held = {header: used.isin(ids).sum() for header, ids in columns.items()}
+    if named and not any(held.values()) and not zones.is_chosen("zone"):
+        return _zone_ids(replace(zones, taken=zones.taken | {"name": named[0]}), used, name)
+    if not any(held.values()):
+        zones.ask("zone", f"has no column with the ids of {name}, such as {used.iloc[0]!r}. It has", zones.headers)
+    rivals = [header for header in columns if held[header] >= RIVAL * max(held.values())]
+    rivals = [header for header in rivals if columns[header].dropna().is_unique] or rivals
+    best = max(rivals, key=held.__getitem__)
+    if any(
+        not columns[header].where(columns[header].isin(used)).equals(columns[best].where(columns[best].isin(used)))
+        for header in rivals
+    ):
+        zones.ask("zone", f"has several columns that hold the ids of {name}", rivals)
+    return columns[zones.take("zone", best)]
+
+
+def _between_zones(table: Table, zones: Located) -> ZoneFlows:
+    ends = [pd.factorize(table.column(end)) for end in ("origin", "destination")]
+    names = [_ids(pd.Series(spellings)) for _, spellings in ends]
+    if not len(used := pd.concat(names).dropna().drop_duplicates()):
+        raise InputError(f"No row of {table.name} names a zone.")
+    zone, ids = pd.factorize(_zone_ids(zones.table, used, table.name))
+    origin, destination = (
+        np.r_[ids.get_indexer(pd.Index(some)), -1][codes] for some, (codes, _) in zip(names, ends, strict=True)
     )
-
-
-def _between_zones(table: Table, path: Path) -> ZoneFlows:
-    zones, shapes = read_located(path, ["id", "zone"])
-    origin, destination = _ids(table.column(ORIGIN)), _ids(table.column(DESTINATION))
-    used = pd.concat([origin, destination]).drop_duplicates()
-    options = [ids for _, column in zones.rows.items() if (ids := _ids(column)).is_unique]
-    best = max(options, key=lambda ids: used.isin(ids).sum(), default=None)
-    if best is None or not used.isin(best).any():
-        raise InputError(
-            f"No column of {path.name} holds, once each, the zone ids of {table.name}, such as {used.iloc[0]!r}."
+    if len(strangers := used[~used.isin(ids)]):
+        table.notes.append(
+            f"{len(strangers):,} of its ids are not among the zones, such as {strangers.iloc[0][:40]!r}."
         )
-    index = pd.Index(best)
-    return ZoneFlows(
-        shapes, index.get_indexer(pd.Index(origin)), index.get_indexer(pd.Index(destination)), table.counts(COUNT)
-    )
+    commuters = _commuters(table)
+    account = f"{table.account} Its zones: {zones.table.account}"
+    return ZoneFlows(zones.merged(zone), origin, destination, commuters, account)
 
 
-def _matrix(path: Path, zones: Path) -> ZoneFlows:
-    shapes = read_located(zones)[1]
+def _matrix(file: UserFile, zones: Located) -> ZoneFlows:
+    file.check_size(MAX_MEGABYTES)
     try:
-        matrix = np.load(path, mmap_mode="r", allow_pickle=False)
+        matrix = np.load(file.path, mmap_mode="r", allow_pickle=False)
     except (ValueError, OSError, EOFError) as error:
-        raise InputError(f"Cannot read {path.name}: it is not a plain array of numbers.") from error
-    if matrix.shape != (len(shapes),) * 2:
-        raise InputError(f"{path.name} has the shape {matrix.shape}, but {zones.name} has {len(shapes)} zones.")
-    if matrix.dtype.kind not in "fiu" or not (np.isfinite(matrix) & (matrix >= 0)).all():
-        raise InputError(f"{path.name} holds values that are not counts.")
+        raise InputError(f"Cannot read {file.name}: it is not a plain array of numbers.") from error
+    if getattr(matrix, "shape", None) != (len(zones.table),) * 2:
+        raise InputError(f"{file.name} is not a square matrix of the {len(zones.table)} zones of {zones.table.name}.")
+    if matrix.dtype.kind not in "fiu" or not 0 <= matrix.min() <= matrix.max() < np.inf:
+        raise InputError(f"{file.name} holds values that are not counts.")
+    check_shape(file.name, int(np.count_nonzero(matrix)), 3)
     origin, destination = np.nonzero(matrix)
-    return ZoneFlows(shapes, origin, destination, np.array(matrix[origin, destination], float))
+    account = f"Read a matrix of {len(matrix):,} zones, in the order of their rows."
+    return ZoneFlows(zones.zones, origin, destination, np.array(matrix[origin, destination], float), account)
 
 
-def read(path: Path, zones: Path | None = None) -> ZoneFlows:
+def read(file: UserFile, zones: UserFile | None = None) -> ZoneFlows:
     """Flows from the result of `files_of`. A zip holds a matrix or a table, and a layer of shapes."""
-    if path.suffix.lower() == ".zip":
-        from worldmove_core.places.vectors import unpack
+    if file.ending == ".zip":
+        from worldmove_core.files.vectors import unzipped
 
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                inner = unpack(path, (".npy", ".csv"), Path(folder))
-            except (ValueError, zipfile.BadZipFile) as error:
-                raise InputError(f"Cannot read {path.name}: {error}.") from error
-            return read(inner, zones or path)
-    if path.suffix.lower() != ".npy":
-        coordinates = [name for names in (ORIGIN, DESTINATION) for name in _ends(names, tables.LON + tables.LAT)]
-        table = tables.read_table(path, [*ORIGIN, *DESTINATION, *COUNT, *coordinates])
-        if table.find(coordinates):
-            return _between_points(table)
+        with unzipped(file, (".npy", ".csv")) as inner:
+            return read(inner, zones)
+    table = None if file.ending == ".npy" else read_table(file)
+    if table and table.candidates("origin_lon") and not table.is_chosen("origin"):
+        return _between_points(table)
     if zones is None:
         raise InputError(
-            f"{path.name} names zones, so it needs a file of their shapes or points: give it as the zones."
+            f"{file.name} names zones, so it needs a file of their shapes or points: give it as the zones."
         )
-    return _matrix(path, zones) if path.suffix.lower() == ".npy" else _between_zones(table, zones)
+    return _between_zones(table, read_located(zones)) if table else _matrix(file, read_located(zones))

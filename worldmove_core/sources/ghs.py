@@ -40,7 +40,7 @@ def _unpacked(body: Path) -> Path:
         raise ValueError("not a whole zip") from error
 
 
-def rasters(shape: shapely.Geometry, progress: Progress) -> list[Path]:
+def rasters(shape: shapely.Geometry, progress: Progress) -> web.Answers:
     """The tiles that cover an area."""
     places = gazetteer.within(shape.bounds)[["lon", "lat"]].to_numpy()
     settled = tiles_of(np.vstack([places, shapely.get_coordinates(shape.centroid)]))
@@ -52,4 +52,4 @@ def rasters(shape: shapely.Geometry, progress: Progress) -> list[Path]:
         except ServiceError as error:
             if error.status != 404 or (row, column) in settled:  # a tile that is all sea has no file
                 raise
-    return files
+    return web.Answers(files)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from worldmove_core.errors import InputError
 from worldmove_core.progress import Progress, silent
 from worldmove_core.sources import overpass
+from worldmove_core.sources.web import Answers
 
 TAGS = {
     "leisure": ("park", "garden", "nature_reserve"),
@@ -38,7 +39,7 @@ def of_extract(path: Path, checksum: str) -> NDArray:
                 with suppress(RuntimeError):  # a ring that the extract cuts open
                     shapes.append(factory.create_multipolygon(thing))
     except RuntimeError as error:
-        raise InputError(f"Cannot read {path.name} as an OpenStreetMap extract: {error}.") from error
+        raise InputError(f"Cannot read {path.name}: it is not a whole OpenStreetMap extract.") from error
     return shapely.from_wkb(np.array(shapes, object))
 
 
@@ -54,8 +55,7 @@ def _areas(body: Path) -> Path:
     return out
 
 
-def of_overpass(shape: shapely.Geometry, progress: Progress = silent) -> NDArray:
-    """From the Overpass API."""
-    selectors = "".join(f'wr["{key}"~"^({"|".join(values)})$"];' for key, values in TAGS.items())
-    tables = overpass.files(shape, progress, overpass.Question(f"({selectors});out geom;", _areas))
-    return shapely.from_wkb(pd.concat(map(pd.read_parquet, tables)).wkb.unique().astype(object))
+def of_overpass(shape: shapely.Geometry, progress: Progress = silent) -> tuple[NDArray, Answers]:
+    """From the Overpass API, with the answers, which may have gaps."""
+    found = overpass.answers(shape, progress, overpass.Question(f"{overpass.union_of('wr', TAGS)}out geom;", _areas))
+    return shapely.from_wkb(pd.concat(map(pd.read_parquet, found.files)).wkb.unique().astype(object)), found

@@ -9,7 +9,12 @@ from exactextract.raster import NumPyRasterSource
 from numpy.typing import NDArray
 from scipy import ndimage, sparse
 
-from worldmove_core.places.frame import Bounds, km_a_degree
+from worldmove_core.errors import InputError
+from worldmove_core.places.frame import Bounds, Frame, km_a_degree, wrap
+
+NEARBY_DEGREES = 10  # a shape farther off than this cannot be projected soundly, and cannot touch the area
+MAX_OVERLAPS = 3_000_000  # of a zone with a cell
+_PAIRS_A_STEP = 100_000
 
 
 class _Shape(Feature):
@@ -65,11 +70,57 @@ def sum_over_squares(counts: NDArray, bounds: Bounds, lonlat: NDArray) -> NDArra
     return [1, -1, -1, 1] @ np.array([ndimage.map_coordinates(table, at, order=1, mode="nearest") for at in corners])
 
 
-def shares(zones: NDArray, cells: NDArray) -> sparse.csr_array:
-    """The share of each zone's area that lies in each cell, (zones, cells). Both are polygons in one flat CRS."""
-    zone, cell = shapely.STRtree(cells).query(zones, predicate="intersects")
+def in_km(shapes: NDArray, frame: Frame) -> NDArray:
+    """Shapes in a frame's kilometres, made valid; those far from it become empty."""
+    west, south, east, north = shapely.bounds(shapes).T
+    middle = wrap((west + east) / 2, frame.lon) - frame.lon
+    reach = NEARBY_DEGREES / np.cos(np.radians(frame.lat))
+    near = (
+        (np.abs(middle) < reach + (east - west) / 2)
+        & (south < frame.lat + NEARBY_DEGREES)
+        & (north > frame.lat - NEARBY_DEGREES)
+    )
+    projected = np.full(len(shapes), shapely.Polygon())
+    projected[near] = shapely.make_valid(shapely.transform(shapes[near], frame.to_km))
+    return projected
+
+
+def overlaps(zones: NDArray, cells: NDArray) -> sparse.csr_array:
+    """The area that each zone has in each cell, (zones, cells). Both are in one flat CRS."""
+    tree, polygons = shapely.STRtree(cells), np.flatnonzero(shapely.area(zones) > 0)
+    found, step = [np.empty((2, 0), int)], max(MAX_OVERLAPS // max(len(cells), 1), 1)
     shapely.prepare(zones)
+    for rows in np.split(polygons, range(step, len(polygons), step)):
+        zone, cell = tree.query(zones[rows], predicate="intersects")
+        found.append(np.array([rows[zone], cell]))
+        if sum(pairs.shape[1] for pairs in found[1:]) > MAX_OVERLAPS:
+            raise InputError(f"The polygons meet cells more than the limit of {MAX_OVERLAPS:,} times. Merge some.")
+    zone, cell = np.hstack(found)
     area = shapely.area(cells[cell])
-    cut = ~shapely.contains(zones[zone], cells[cell])
-    area[cut] = shapely.area(shapely.intersection(zones[zone[cut]], cells[cell[cut]]))
-    return sparse.csr_array((area / shapely.area(zones)[zone], (zone, cell)), (len(zones), len(cells)))
+    cut = np.flatnonzero(~shapely.contains(zones[zone], cells[cell]))
+    for some in np.split(cut, range(_PAIRS_A_STEP, len(cut), _PAIRS_A_STEP)):
+        area[some] = shapely.area(shapely.intersection(zones[zone[some]], cells[cell[some]]))
+    return sparse.csr_array((area[area > 0], (zone[area > 0], cell[area > 0])), (len(zones), len(cells)))
+
+
+def shares(zones: NDArray, cells: NDArray) -> sparse.csr_array:
+    """The share of each zone's area that lies in each cell, (zones, cells)."""
+    return sparse.diags_array(1 / shapely.area(zones).clip(min=1e-30)) @ overlaps(zones, cells)
+
+
+def holdings(zones: NDArray, cells: NDArray, xy: NDArray, km2: sparse.csr_array) -> sparse.csr_array:
+    """The cells that stand for each zone, (zones, cells), given their `overlaps`.
+
+    A cell goes to the zone that holds its centre, `xy`; or else most of it, unless more lies in none. A zone left
+    without, as a point is, shares the cell in which it lies. Flows laid on cells so sum back to what they were.
+    """
+    pairs = km2.tocoo()
+    is_central = shapely.contains_xy(zones[pairs.row], xy[pairs.col]) & shapely.contains_xy(cells, xy)[pairs.col]
+    order = np.lexsort([pairs.data.round(9), is_central, pairs.col])
+    best = order[np.diff(pairs.col[order], append=-1) != 0]
+    best = best[is_central[best] | (pairs.data[best] >= (shapely.area(cells) - km2.sum(axis=0))[pairs.col[best]])]
+    small = np.setdiff1d(np.flatnonzero(~shapely.is_empty(zones)), pairs.row[best])
+    found, host = shapely.STRtree(cells).query(shapely.point_on_surface(zones[small]), predicate="intersects")
+    once = np.unique(found, return_index=True)[1]
+    members = np.r_[pairs.row[best], small[found[once]]], np.r_[pairs.col[best], host[once]]
+    return sparse.csr_array((np.ones(len(members[0])), members), km2.shape)

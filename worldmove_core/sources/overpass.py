@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,12 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from worldmove_core.environment import overridden
 from worldmove_core.errors import ServiceError
 from worldmove_core.places.frame import Bounds, wrap
 from worldmove_core.progress import Progress
 from worldmove_core.sources import tags, web
+from worldmove_core.sources.web import Answers
 
 SERVICE = web.Service(
     "Overpass", "WORLDMOVE_OVERPASS_URL", "https://overpass-api.de/api/interpreter",
@@ -31,6 +33,10 @@ def is_public() -> bool:
 BOX_DEGREES = 0.4  # about 2,000 km2 at most
 SPLITS = 2  # times that a box which the server cannot finish is quartered
 _UNFINISHED = 200  # the status with which it says so
+_SPLIT = ".split"  # ends a kept file that says to ask for a box's quarters
+_MOST_FAILURES = 3
+_REFUSALS = (403, 406, 429)
+MOST_MISSING = 0.5  # of an area, beyond which what did come is not worth having
 
 
 @dataclass(frozen=True)
@@ -41,12 +47,12 @@ class Question:
     digest: web.Digest
 
 
-def _pois() -> Question:
-    selectors = (
-        f'nwr["{key}"];' if "*" in values else f'nwr["{key}"~"^({"|".join(values)})$"];'
-        for key, values in tags.osm().items()
-    )
-    return Question(f"({''.join(selectors)});out center;", _points)
+def union_of(kinds: str, values: Mapping[str, Iterable[str]]) -> str:
+    """Statements that find objects by tags. Only key=value uses the server's index, so keys with "*" share one scan."""
+    open_keys = [key for key in values if "*" in values[key]]
+    exact = [f'{kinds}["{key}"="{value}"];' for key in values if key not in open_keys for value in values[key]]
+    scan = f'{kinds}[~"^({"|".join(open_keys)})$"~"."];' if open_keys else ""
+    return f"({''.join(exact)}{scan});"
 
 
 def elements(reply: dict[str, Any]) -> list[dict[str, Any]]:
@@ -83,34 +89,58 @@ def _boxes(bounds: Bounds, pieces: tuple[int, int], shape: shapely.Geometry) -> 
     return [box for box in boxes if shape.intersects(shapely.box(*box))]
 
 
-def _fetch(question: Question, box: Bounds, shape: shapely.Geometry, splits: int, progress: Progress) -> list[Path]:
+def _ask(question: Question, box: Bounds, may_split: bool, progress: Progress) -> Path:
+    def digest(body: Path) -> Path:
+        try:
+            return question.digest(body)
+        except ServiceError as error:
+            if error.status != _UNFINISHED or not may_split:
+                raise
+            (mark := body.with_suffix(_SPLIT)).touch()
+            return mark
+
     turn = float(wrap((box[0] + box[2]) / 2)) - (box[0] + box[2]) / 2
     settings = f"[out:json][timeout:90][bbox:{box[1]:.4f},{box[0] + turn:.4f},{box[3]:.4f},{box[2] + turn:.4f}];"
-    try:
-        return [web.fetch(SERVICE, "", question.digest, progress, {"data": settings + question.statements})]
-    except ServiceError as error:
-        if error.status != _UNFINISHED or not splits:
-            raise
-    return [file for part in _boxes(box, (2, 2), shape) for file in _fetch(question, part, shape, splits - 1, progress)]
+    return web.fetch(SERVICE, "", digest, progress, {"data": settings + question.statements})
 
 
-def files(shape: shapely.Geometry, progress: Progress, question: Question | None = None) -> list[Path]:
-    """Answers that cover an area: by default, POIs as `id`, `lon`, `lat` and `category`. An object may be in two."""
+def answers(shape: shapely.Geometry, progress: Progress, question: Question | None = None) -> Answers:
+    """By default, POIs as `id`, `lon`, `lat` and `category`. An object may be in two files."""
+    question = question or Question(f"{union_of('nwr', tags.osm())}out center;", _points)
     west, south, east, north = np.round(shape.bounds, 2) + np.array([-0.01, -0.01, 0.01, 0.01])
     pieces = math.ceil((east - west) / BOX_DEGREES), math.ceil((north - south) / BOX_DEGREES)
-    boxes, found = _boxes((west, south, east, north), pieces, shape), []
-    for done, box in enumerate(boxes):
+    waiting = [(box, SPLITS) for box in _boxes((west, south, east, north), pieces, shape)]
+    found: list[Path] = []
+    failed: dict[Bounds, ServiceError] = {}
 
-        def report(stage: str, _: float, done: int = done) -> None:
-            progress(stage, done / len(boxes))
+    def report(stage: str, _: float) -> None:
+        progress(stage, len(found) / (len(found) + len(waiting) + 1))
 
+    while waiting:
+        box, splits = waiting.pop(0)
         report("Fetching from Overpass", 0)
-        found += _fetch(question or _pois(), box, shape, SPLITS, report)
-    return found
+        # A server that refuses, or fails again and again, is left in peace, and the rest comes from the cache.
+        gave_up = len(failed) >= _MOST_FAILURES or any(error.status in _REFUSALS for error in failed.values())
+        try:
+            with overridden(**{"WORLDMOVE_OFFLINE": "1"} if gave_up else {}):
+                file = _ask(question, box, splits > 0, report)
+        except ServiceError as error:
+            failed[box] = error
+            continue
+        if file.suffix == _SPLIT:
+            waiting[:0] = [(part, splits - 1) for part in _boxes(box, (2, 2), shape)]
+        else:
+            found.append(file)
+    if not failed:
+        return Answers(found)
+    gaps, cause = shapely.union_all([shapely.box(*box) for box in failed]), next(iter(failed.values()))
+    if (missing := (gaps & shape).area / shape.area) > MOST_MISSING:
+        raise cause
+    return Answers(found, gaps, f"{cause}, so {missing:.0%} of the area is missing. Run it again to fetch that part.")
 
 
 def read(tables: list[Path]) -> pd.DataFrame:
-    """The points of `files`, each once."""
+    """The points of some answers, each once."""
     return (
         pd.concat(map(pd.read_parquet, tables))
         .drop_duplicates("id")

@@ -3,23 +3,32 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import shapely
 from numpy.typing import NDArray
 
 from worldmove_core.errors import InputError
+from worldmove_core.files import numbers, roles
+from worldmove_core.files.located import read_located
+from worldmove_core.files.table import Table
+from worldmove_core.files.user_file import UserFile
 from worldmove_core.places.grid import Grid
 from worldmove_core.sources import tags
 from worldmove_core.sources.categories import POI_CATEGORIES
-from worldmove_core.sources.layers import read_located
-from worldmove_core.sources.tables import Table
 
 LEAST_CONFIDENCE = 0.5  # of an Overture place; below it lie most of the duplicates and junk
-CATEGORY = ("category", "basic_category", "taxonomy", "categories", "type", "fclass", "class", "kind")
-_OVERTURE = ("taxonomy", "basic_category", "categories")
+_OVERTURE = "taxonomy|basic_category|categories"
+_ROWS_A_PART = 200_000
+
+
+class Pois(NamedTuple):
+    """`points` has `lon`, `lat` and `category`, which is NaN for one that fits none."""
+
+    points: pd.DataFrame
+    account: str = ""
+    has_jobs: bool = False
 
 
 def _osm_points(path: Path) -> Iterator[tuple[float, float, int]]:
@@ -55,36 +64,55 @@ def _overture_category(value: Any) -> int | None:
     return next((category for category in found if category is not None), None)
 
 
-def _categories(table: Table) -> pd.Series:
-    rows = table.rows
-    if "key" in rows and "value" in rows:
-        pairs = zip(rows["key"].astype(str).str.lower(), rows["value"].astype(str).str.lower(), strict=True)
-        return pd.Series([tags.category_of({key: value}) for key, value in pairs], dtype=float)
-    if not table.find(CATEGORY[:4]) and (keys := [key for key in tags.osm() if key in rows]):
-        objects = rows[keys].astype("str").fillna("").to_dict("records")
-        return pd.Series(map(tags.category_of, objects), dtype=float)
-    if not table.find(_OVERTURE):
-        return pd.Series(map(_overture_category, table.column(CATEGORY)), dtype=float)
-    category = pd.Series(map(_overture_category, table.column(_OVERTURE)), dtype=float)
-    doubtful = table.numbers(("confidence",), grouped=False) < LEAST_CONFIDENCE if "confidence" in rows else False
-    closed = (rows["operating_status"] == "permanently_closed").to_numpy() if "operating_status" in rows else False
-    return category.mask(np.zeros(len(rows), bool) | doubtful | closed)
+def _of_labels(column: pd.Series) -> NDArray:
+    if isinstance(column.dtype, pd.StringDtype):
+        codes, labels = pd.factorize(column)
+        return np.array([*map(_overture_category, labels), None], float)[codes]
+    parts = (column[first : first + _ROWS_A_PART].tolist() for first in range(0, len(column), _ROWS_A_PART))
+    return np.concatenate([np.array(list(map(_overture_category, part)), float) for part in parts])
+
+
+def _of_tags(pairs: pd.DataFrame, are_keys: bool) -> NDArray:
+    """From columns that are OpenStreetMap's keys, or else from a key and a value."""
+    groups = pairs.astype("str").fillna("").apply(lambda column: column.str.lower()).groupby(list(pairs), sort=False)
+    distinct = groups.size().index.to_frame().to_dict("records")
+    found = [tags.category_of(row if are_keys else {row["key"]: row["value"]}) for row in distinct]
+    return np.array(found, float)[groups.ngroup()]
+
+
+def _categories(table: Table) -> NDArray:
+    named = table.candidates("category")
+    if not table.is_chosen("category"):
+        if table.candidates("key") and table.candidates("value"):
+            return _of_tags(pd.DataFrame({role: table.column(role) for role in ("key", "value")}), False)
+        is_vague = not named or roles.fits("fclass|type|class|kind", named[0])
+        if is_vague and (keys := [key for key in tags.osm() if table.candidates(key)]):
+            return _of_tags(pd.DataFrame({key: table.column(key) for key in keys}), True)
+    category = _of_labels(table.column("category"))
+    if roles.fits(_OVERTURE, table.taken["category"]):
+        if table.find("confidence"):
+            table.dropped(doubtful := numbers.numbers(table, table.column("confidence")) < LEAST_CONFIDENCE, "in doubt")
+            category[doubtful] = -1
+        if table.find("operating_status"):
+            table.dropped(closed := table.column("operating_status").isin(["permanently_closed"]), "as closed")
+            category[closed] = -1
+    return category
 
 
 @lru_cache(maxsize=2)
-def read(path: Path, checksum: str) -> pd.DataFrame:
-    """`lon`, `lat` and `category`, which is NaN for a point that fits none. The `checksum` keys the memory."""
-    if path.suffix.lower() == ".pbf":
+def read(file: UserFile, checksum: str) -> Pois:
+    """A file's points. The `checksum` keys the memory."""
+    if file.ending == ".pbf":
         try:
-            return pd.DataFrame(_osm_points(path), columns=["lon", "lat", "category"], dtype=float)
+            return Pois(pd.DataFrame(_osm_points(file.path), columns=["lon", "lat", "category"], dtype=float))
         except RuntimeError as error:
-            raise InputError(f"Cannot read {path.name} as an OpenStreetMap extract: {error}.") from error
-    table, shapes = read_located(path, [*CATEGORY, "key", "value", *tags.osm()])
-    lon, lat = shapely.get_coordinates(shapely.centroid(shapes)).T
-    points = pd.DataFrame({"lon": lon, "lat": lat, "category": _categories(table)})
+            raise InputError(f"Cannot read {file.name}: it is not a whole OpenStreetMap extract.") from error
+    rows = read_located(file)
+    points = pd.DataFrame(rows.lonlat, columns=["lon", "lat"]).assign(category=_categories(rows.table))
+    points = points[rows.placed & (points.category != -1)]
     if points.category.isna().all():
-        raise InputError(f"No point in {path.name} has a known category, such as {', '.join(POI_CATEGORIES[:7])}.")
-    return points
+        raise InputError(f"No point in {file.name} has a known category, such as {', '.join(POI_CATEGORIES[:7])}.")
+    return Pois(points, rows.table.account, bool(rows.table.candidates("jobs")))
 
 
 def count(points: pd.DataFrame, grid: Grid) -> tuple[NDArray, int]:

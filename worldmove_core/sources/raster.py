@@ -1,9 +1,11 @@
 """Sum or average a GeoTIFF, in any CRS, over cells."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -15,12 +17,34 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from shapely.affinity import translate
 
 from worldmove_core.errors import InputError
+from worldmove_core.files.units import unit_of
+from worldmove_core.files.user_file import UserFile
 from worldmove_core.places.grid import Grid
 from worldmove_core.sources.overlap import sum_over
 
-PIXELS_A_READ = 16_000_000  # cells are served in blocks, so that a fine or global raster is never read whole
+PIXELS_A_READ = 9_000_000  # cells are served in blocks, so that a fine or global raster is never read whole
 FINEST_PIXEL_KM = 0.005
-Amount = Callable[[NDArray], NDArray]  # of pixels, whose no-data is NaN
+MAX_BLOCK_MEGABYTES = 500  # GDAL unpacks a whole block of the file to read any pixel of it
+_CODES = (-9999, -99999, -32768, -32767, 32767, 65535, 99999, -(2**31), 2**31 - 1, 2**32 - 1)  # usual for no-data
+_SIDE_FILE_BYTES = 1_000_000
+
+
+class Band(NamedTuple):
+    """How a raster's numbers are to be read."""
+
+    nodata: float | None
+    scale: float
+    offset: float
+    label: str  # its description and unit
+
+
+class Sums(NamedTuple):
+    """Of each cell, (n,), in pixels."""
+
+    total: NDArray  # of their values
+    known: NDArray  # those that have data
+    within: NDArray  # the raster's extent
+    whole: NDArray
 
 
 def _check(raster: rasterio.DatasetReader, name: str) -> None:
@@ -34,6 +58,8 @@ def _check(raster: rasterio.DatasetReader, name: str) -> None:
         )
     if raster.count != 1:
         raise InputError(f"{name} has {raster.count} bands; it must have one.")
+    if np.prod(raster.block_shapes[0], dtype=float) * np.dtype(raster.dtypes[0]).itemsize > MAX_BLOCK_MEGABYTES * 1e6:
+        raise InputError(f"{name} has blocks above the limit of {MAX_BLOCK_MEGABYTES} MB. Save it in tiles.")
     if raster.transform.b or raster.transform.d:
         raise InputError(f"{name} is rotated. Warp it to north-up with a resampling that keeps sums.")
 
@@ -64,27 +90,62 @@ def _in_pixels(raster: rasterio.DatasetReader, grid: Grid) -> list[NDArray]:
     return [shapely.transform(part, lambda lonlat, turn=turn: pixels(lonlat, turn)) for part, turn in versions]
 
 
-def _share(
-    raster: rasterio.DatasetReader, shapes: NDArray, xy: NDArray, name: str, amount: Amount
-) -> tuple[NDArray, NDArray]:
-    """The sum of an amount in each shape, and whether the raster's extent reaches it."""
-    reached = shapely.intersects(shapely.envelope(shapes), shapely.box(0, -raster.height, raster.width, 0))
-    people = np.zeros(len(shapes))
-    if not reached.any():
-        return people, reached
+def _band(raster: rasterio.DatasetReader, file: UserFile) -> Band:
+    """A raster's own tags, or those of the .aux.xml beside it. GDAL is given no side file, as they can name others."""
+    tags: dict[str, str] = {}
+    try:
+        for side in file.parts[1:]:
+            with side.open("rb") as text:
+                nodes = ElementTree.fromstring(text.read(_SIDE_FILE_BYTES)).iterfind("PAMRasterBand/*")
+            tags = {node.tag: node.text for node in nodes if node.text}
+        nodata = float(tags["NoDataValue"]) if "NoDataValue" in tags else raster.nodata
+        scale, offset = float(tags.get("Scale", raster.scales[0])), float(tags.get("Offset", raster.offsets[0]))
+    except (ElementTree.ParseError, ValueError) as error:
+        raise InputError(f"Cannot read {file.name}.aux.xml, which says how to read {file.name}.") from error
+    words = tags.get("Description", raster.descriptions[0]), tags.get("UnitType", raster.units[0])
+    return Band(nodata, scale, offset, " ".join(filter(None, words)))
+
+
+def _values(raster: rasterio.DatasetReader, window: tuple[tuple[int, int], ...], band: Band, name: str) -> NDArray:
+    """Some pixels, NaN where there is no data."""
+    stored = raster.read(1, window=window, masked=True)
+    values = np.where(
+        stored.mask | np.isinf(stored.data) | (stored.data == band.nodata), np.nan, stored.data.astype(float)
+    )
+    for code in (np.nanmin(values, initial=0), np.nanmax(values, initial=0)):
+        is_limit = stored.dtype == np.uint8 and code == 255 and not ((values > 200) & (values < 255)).any()
+        if abs(code) > 1e30 or ((code in _CODES or is_limit) and (values == code).sum() > 1):
+            raise InputError(
+                f"{name} has pixels of {code:,.6g}, which looks like a code for no-data that it does not declare. "
+                "Declare it, as with gdal_edit -a_nodata, or keep its .aux.xml beside it."
+            )
+    return values * band.scale + band.offset
+
+
+def _add(sums: Sums, raster: rasterio.DatasetReader, shapes: NDArray, xy: NDArray, file: UserFile) -> None:
+    """Add what lies under some shapes in pixels."""
+    extent, band = shapely.box(0, -raster.height, raster.width, 0), _band(raster, file)
+    if not (reached := shapely.intersects(shapely.envelope(shapes), extent)).any():
+        return
     pixels_a_km = np.sqrt(shapely.area(shapes[reached]).max())
     if pixels_a_km > 1 / FINEST_PIXEL_KM:
-        raise InputError(f"{name} has pixels finer than the limit of {FINEST_PIXEL_KM * 1000:.0f} m. Sum them first.")
+        raise InputError(
+            f"{file.name} has pixels finer than the limit of {FINEST_PIXEL_KM * 1000:.0f} m. Sum them first."
+        )
     block = np.floor(xy[reached] * pixels_a_km / np.sqrt(PIXELS_A_READ)) @ [1, 1e6]
     for _, members in pd.Series(np.flatnonzero(reached)).groupby(block):
-        left, low, right, high = shapely.total_bounds(shapes[members])
+        left, low, right, high = shapely.total_bounds(some := shapes[members])
         left, right = max(int(left), 0), min(int(right) + 1, raster.width)
         top, bottom = max(int(-high), 0), min(int(-low) + 1, raster.height)
-        counts = raster.read(1, window=((top, bottom), (left, right)), masked=True, out_dtype="float64")
-        counts = amount((counts * raster.scales[0] + raster.offsets[0]).filled(np.nan))
-        if counts.size:
-            people[members] = sum_over(counts, (left, -bottom, right, -top), shapes[members])
-    return people, reached
+        if not (values := _values(raster, ((top, bottom), (left, right)), band, file.name)).size:
+            continue
+        if file.kind != "exposure":
+            values[values < 0] = np.nan  # no count
+        bounds, blank = (left, -bottom, right, -top), np.isnan(values)
+        within = shapely.area(shapely.clip_by_rect(some, *extent.bounds))
+        sums.total[members] += sum_over(np.nan_to_num(values, copy=False), bounds, some)
+        sums.known[members] += within - (sum_over(blank.astype(np.uint8), bounds, some) if blank.any() else 0)
+        sums.within[members] += within
 
 
 @contextmanager
@@ -110,23 +171,32 @@ def whole_geotiff(body: Path) -> Path:
     return body.rename(body.with_suffix(".tif"))
 
 
-def _summed(path: Path, grid: Grid, amount: Amount) -> tuple[NDArray, NDArray]:
-    sums, reached = np.zeros(len(grid)), np.zeros(len(grid), bool)
-    with opened(path) as raster:
-        _check(raster, path.name)
-        for shapes in _in_pixels(raster, grid):
-            some, where = _share(raster, shapes, grid.xy, path.name, amount)
-            sums, reached = sums + some, reached | where
-    return sums, reached
+def _summed(file: UserFile, grid: Grid) -> tuple[Sums, Band]:
+    sums = Sums(*np.zeros((4, len(grid))))
+    with opened(file.path) as raster:
+        _check(raster, file.name)
+        for shapes in (versions := _in_pixels(raster, grid)):
+            sums.whole[:] += shapely.area(shapes) / (len(versions) if raster.crs.is_geographic else 1)
+            _add(sums, raster, shapes, grid.xy, file)
+        return sums._replace(whole=sums.whole.clip(min=1e-30)), _band(raster, file)
 
 
-def read_counts(path: Path, grid: Grid) -> tuple[NDArray, NDArray]:
-    """The sum in each cell, and whether the raster reaches it. No-data, negative and NaN pixels count nothing."""
-    return _summed(path, grid, lambda pixels: np.nan_to_num(pixels, posinf=0).clip(min=0))
+def read_counts(file: UserFile, grid: Grid) -> tuple[NDArray, NDArray, NDArray, str]:
+    """Each cell's count, its share with data and its share beyond the raster; and what was read."""
+    sums, band = _summed(file, grid)
+    unit = unit_of(file, band.label, file.path.stem)
+    counts = sums.total * unit.factor * (shapely.area(grid.shapes) / sums.whole if unit.is_density else 1)
+    account = f"Read its pixels as {unit.name.replace('count', 'counts')}"
+    account += "." if band.nodata is None else f", and {band.nodata:g} as no data."
+    return counts, (sums.known / sums.whole).round(4), (1 - sums.within / sums.whole).round(2), account
 
 
-def read_means(path: Path, grid: Grid) -> NDArray:
+def service_counts(paths: list[Path], grid: Grid) -> NDArray:
+    """The people in each cell, from a service's rasters, which add up."""
+    return np.sum([_summed(UserFile(path, "population"), grid)[0].total for path in paths], axis=0)
+
+
+def read_means(file: UserFile, grid: Grid) -> NDArray:
     """The mean of a raster over each cell, or NaN where it has no data."""
-    total = _summed(path, grid, lambda pixels: np.nan_to_num(pixels, posinf=0, neginf=0))[0]
-    pixels = _summed(path, grid, lambda pixels: np.isfinite(pixels).astype(float))[0]
-    return total / np.where(pixels > 0, pixels, np.nan)
+    sums = _summed(file, grid)[0]
+    return sums.total / np.where(sums.known > 1e-4 * sums.whole, sums.known, np.nan)

@@ -40,10 +40,16 @@ def category_of(tags: Mapping[str, str]) -> int | None:
 
 @lru_cache(maxsize=4096)
 def category_named(name: str) -> int | None:
-    """The category that a label means: its own name, an OpenStreetMap value, or words of an Overture category."""
+    """The category that a label means: its own name, an Overture category, an OpenStreetMap value, or some words of it.
+
+    The longest phrase decides, so that a food bank is no bank; then the table's order.
+    """
     name = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_").removeprefix("poi_")
     if name in POI_CATEGORIES:
         return POI_CATEGORIES.index(name)
-    exact = (values[name] for values in osm().values() if name in values)
-    partial = (category for words, category in _table()["overture"].items() if f"_{words}_" in f"_{name}_")
-    return next(exact, next(partial, None))
+    phrases = _table()["overture"]
+    for values in (phrases, *osm().values()):
+        if name in values:
+            return values[name]
+    found = [words for words in phrases if f"_{words}_" in f"_{name}_" or f"_{words}s_" in f"_{name}_"]
+    return phrases[max(found, key=lambda words: words.count("_"))] if found else None

@@ -1,180 +1,163 @@
 """Read a user's GPS points, stays, check-ins or trip diary into one table of records."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import shapely
+from numpy.typing import NDArray
 
 from worldmove_core.errors import InputError
+from worldmove_core.files import labels, numbers, roles
+from worldmove_core.files.located import is_table, read_located, read_table
+from worldmove_core.files.table import Table
+from worldmove_core.files.times import DAY
+from worldmove_core.files.user_file import File, UserFile, as_file
 from worldmove_core.places import gazetteer
-from worldmove_core.sources import tables
-from worldmove_core.sources.tables import Table, plain_name
-from worldmove_core.sources.times import local_times
+from worldmove_core.sources.periods import read_periods
 
-DAY = 1440  # minutes
-COLUMNS = {
-    "person": ("person", "uid", "user_id", "user", "person_id", "userid", "device_id", "agent", "id"),
-    "lon": (*tables.LON[:4], "destination_lon", "dest_lon", "destination_lng", "to_lon", "x"),
-    "lat": (*tables.LAT[:2], "destination_lat", "dest_lat", "to_lat", "y"),
-    "geom": ("geom", "geometry", "wkt"),
-    "origin_lon": ("origin_lon", "origin_lng", "from_lon"),
-    "origin_lat": ("origin_lat", "from_lat"),
-    "start": (
-        "started_at",
-        "datetime",
-        "tracked_at",
-        "timestamp",
-        "start_time",
-        "departure",
-        "depart",
-        "departure_time",
-        "start",
-        "time",
-        "t",
-        "date",
-    ),
-    "end": ("finished_at", "leaving_datetime", "end_time", "arrival", "arrive", "arrival_time", "end"),
-    "activity": ("activity", "purpose", "activity_type"),
-    "weight": ("weight",),
-}
-_DIARY = ("day", "weekday", "start_min", "end_min", "start_slot", "end_slot", "depart_min", "arrive_min", "date")
-_ACTIVITIES = {
-    "home": "home residence house",
-    "work": "work job office",
-    "education": "education school study university",
-    "shop": "shop shopping",
-    "leisure": "leisure social sport eat recreation",
-}
+MOST_DAYS = 100_000  # person-days; a larger file gives a random sample of its people, which changes no figure
+MOST_AT_ONCE = 0.2  # of the records; more that overlap another of their person's are several people's
+_SLOT = 30  # minutes
+_APART_DEGREES = 0.01
+_ROWS_A_PART = 200_000
 
 
-@dataclass
+@dataclass(frozen=True)
 class Traces:
     """`records` has `person`, `start` and `end` in local minutes, `weekday` (of the start, or -1), `lon`, `lat`,
-    `activity` (empty if unknown) and `weight`. A point in time ends when it starts.
+    `activity` (a position among the activities, or -1) and `weight`. A point in time ends when it starts.
     """  # noqa: D205
 
     name: str
     records: pd.DataFrame
     travellers_only: bool  # the file cannot show a day at home
-    report: dict[str, int] = field(default_factory=dict)  # what was read, dropped and assumed
-
-    def drop(self, bad: pd.Series | np.ndarray, why: str) -> None:
-        """Leave out some records, and note why."""
-        if bad.any():
-            self.report[f"Rows dropped: {why}"] = int(bad.sum())
-            self.records = self.records[~bad]
-        if self.records.empty:
-            raise InputError(f"No row of {self.name} can be used: {why}.")
+    report: dict[str, int]  # what was dropped and assumed
+    account: str  # how the file was read
 
 
-def _mapped(path: Path, mapping: Mapping[str, str]) -> Table:
-    if unknown := set(mapping) - set(COLUMNS):
-        raise InputError(f"A column cannot be mapped to {min(unknown)!r}. The roles are {', '.join(COLUMNS)}.")
-    given = {role: plain_name(name) for role, name in mapping.items()}
-    table = tables.read_table(path, [*(name for names in COLUMNS.values() for name in names), *_DIARY, *given.values()])
-    chosen = {COLUMNS[role][0]: table.column((name,)) for role, name in given.items()}
-    return Table(table.name, table.rows.assign(**chosen), table.separator)
+def _persons(table: Table) -> NDArray:
+    """A number for each row's person, in the order of the file, or -1."""
+    person = pd.factorize(table.column("person").replace("", None))[0]
+    if not table.is_chosen("person") and roles.fits("id", header := table.taken["person"]):
+        others = [other for other in table.named(r"\w+_id") if other not in table.candidates("household")]
+        if others or person.max() + 1 == len(table) > 1:
+            table.ask("person", "has an id that may number its rows, and not its people. It has", [header, *others])
+    if header_of_household := table.find("household"):
+        household = pd.factorize(table.values(header_of_household))[0] + 1
+        person = np.where(person < 0, -1, pd.factorize(household * len(table) + person)[0])
+    return person.astype(np.int32)
 
 
-def _positions(table: Table) -> np.ndarray:
-    if table.find(COLUMNS["lon"]) or not table.find(COLUMNS["geom"]):
-        return table.lonlat(COLUMNS["lon"], COLUMNS["lat"])
-    values = table.column(COLUMNS["geom"]).to_numpy(object, na_value=None)
-    parse = shapely.from_wkb if any(isinstance(value, bytes) for value in values[:100]) else shapely.from_wkt
-    west, south, east, north = shapely.bounds(parse(values, on_invalid="ignore")).T
-    return Table(
-        table.name, pd.DataFrame({"lon": (west + east) / 2, "lat": (south + north) / 2}, table.rows.index)
-    ).lonlat()
+def _middles(values: pd.Series) -> NDArray:
+    shapes = values.to_numpy(object, na_value=None)
+    parse = shapely.from_wkb if any(isinstance(shape, bytes) for shape in shapes[:100]) else shapely.from_wkt
+    return shapely.bounds(parse(shapes, on_invalid="ignore")).reshape(-1, 2, 2).mean(axis=1)
 
 
-def _minutes(table: Table, zone: str, file_zone: str | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's start, end and weekday."""
-    if edge := table.find(("start_min", "depart_min", "start_slot")):
-        day, unit = (
-            table.numbers(("day",)) if "day" in table.rows else np.zeros(len(table.rows)),
-            30 if "slot" in edge else 1,
+def _with_positions(file: UserFile) -> tuple[Table, NDArray]:
+    if not is_table(file):
+        located = read_located(file)
+        return located.table, located.lonlat
+    table = read_table(file)
+    if table.candidates("lon") or not (header := table.find("geom")):
+        return table, numbers.lonlat(table)
+    column = table.values(header)
+    lonlat = np.vstack([_middles(column[at : at + _ROWS_A_PART]) for at in range(0, len(table), _ROWS_A_PART)])
+    table.refuse(column, (np.abs(lonlat) > [360, 90]).any(axis=1), "is not in degrees")
+    return table, lonlat
+
+
+def _origins(table: Table) -> NDArray | None:
+    if table.candidates("origin_lon"):
+        return numbers.lonlat(table, "origin_lon", "origin_lat")
+    others = [h for h in table.headers if roles.is_other_longitude(h) and h not in table.taken.values()]
+    if others and not (table.is_chosen("origin_lon") or table.is_chosen("lon")):
+        table.ask("origin_lon", "has a second longitude, which may be a trip's origin", others)
+    return None
+
+
+def _thinned(person: NDArray, start: NDArray, end: NDArray) -> NDArray:
+    """The rows, among some sorted by person and time, that a slot can use: a point only if nearest to its middle."""
+    slot, miss = start // _SLOT, np.abs(start % _SLOT - _SLOT / 2)
+    beside = (person[1:] == person[:-1]) & (slot[1:] == slot[:-1]) & (end == start)[1:] & (end == start)[:-1]
+    return ~(np.r_[False, beside & (miss[:-1] <= miss[1:])] | np.r_[beside & (miss[1:] < miss[:-1]), False])
+
+
+def _sampled(person: NDArray, start: NDArray, end: NDArray) -> NDArray:
+    """The rows, among some sorted by person and time, of as many random people as have `MOST_DAYS`."""
+    opens_day = np.r_[True, (person[1:] != person[:-1]) | (start[1:] // DAY != start[:-1] // DAY)]
+    days = np.maximum(np.bincount(person, opens_day), np.bincount(person, (end - start).clip(min=_SLOT / 2)) / DAY)
+    order = np.random.default_rng(0).permutation(np.flatnonzero(days))
+    return np.isin(person, order[: max(np.searchsorted(np.cumsum(days[order]), MOST_DAYS, side="right"), 1)])
+
+
+def _check_one_at_a_time(table: Table, person: NDArray, start: NDArray, end: NDArray, lonlat: NDArray) -> None:
+    together = (person[1:] == person[:-1]) & ((start[1:] == start[:-1]) | (start[1:] < end[:-1] - _SLOT / 2))
+    at = np.flatnonzero(together)
+    clashes = (np.abs(lonlat[at] - lonlat[at + 1]) > _APART_DEGREES).any(axis=1).sum()
+    if clashes > max(MOST_AT_ONCE * len(person), 2):
+        raise InputError(
+            f"In {table.name}, the same {table.taken['person']} is in two places at the same time in {clashes:,} rows. "
+            "Name the columns that tell people and days apart (--columns person=NAME,household=NAME,date=NAME)."
         )
-        weekday = table.numbers(("weekday",)) if "weekday" in table.rows else day % 7 if "slot" in edge else day * 0 - 1
-        start = day * DAY + table.numbers((edge,)) * unit
-        until = ("end_min", "arrive_min", "end_slot")
-        return (
-            start,
-            day * DAY + table.numbers(until) * unit if table.find(until) else start,
-            np.nan_to_num(weekday, nan=-1),
-        )
-
-    def minutes(names: tuple[str, ...]) -> np.ndarray:
-        values = table.column(names)
-        if values.astype("str").str.match(r"\d{1,2}:\d\d").any():
-            values = (table.column(("date", "day")).astype("str") + " " + values.astype("str")).rename(values.name)
-        return (
-            (local_times(table, values, zone, file_zone) - pd.Timestamp("1900-01-01")) / pd.Timedelta(minutes=1)
-        ).to_numpy()
-
-    start = minutes(COLUMNS["start"])
-    if not np.nan_to_num(start % DAY).any():
-        raise InputError(f"{table.name} has dates but no times of day.")
-    return (
-        start,
-        minutes(COLUMNS["end"]) if table.find(COLUMNS["end"]) else start,
-        np.nan_to_num(start // DAY % 7),
-    )  # from a Monday
 
 
 def _stays_between(trips: pd.DataFrame) -> pd.DataFrame:
-    """The stays of days of trips. Travel is split at its middle, and a day starts at its first trip's origin."""
-    trips = trips.sort_values(["person", "start"]).assign(
-        day=lambda rows: rows.start // DAY, start=lambda rows: (rows.start + rows.end) / 2
-    )
+    """The stays of days of sorted trips. Travel is split at its middle; a day starts at its first trip's origin."""
+    trips = trips.assign(day=trips.start // DAY, start=(trips.start + trips.end) / 2)
     days = trips.groupby(["person", "day"])
     later = trips.assign(end=days.start.shift(-1).fillna((trips.day + 1) * DAY))
     first = days.head(1)
     first = first.assign(
-        lon=first.origin_lon, lat=first.origin_lat, end=first.start, start=first.day * DAY, activity=""
+        lon=first.origin_lon, lat=first.origin_lat, end=first.start, start=first.day * DAY, activity=-1
     )
     return pd.concat([first, later[later.end > later.start]], ignore_index=True).dropna(subset=["lon", "lat"])
 
 
-def read_traces(path: Path, columns: Mapping[str, str] | None = None, time_zone: str | None = None) -> Traces:
-    """A CSV or Parquet file. `columns` maps `COLUMNS` to its own names; `time_zone` is that of its bare times."""
-    table = _mapped(path, columns or {})
-    person, (lon, lat) = table.column(COLUMNS["person"]).astype("str").replace("", None), _positions(table).T
-    placed = np.isfinite(lon + lat) & ((lon != 0) | (lat != 0))
-    if not placed.any():
+def read_traces(file: File) -> Traces:
+    """A table, or a file of points."""
+    table, lonlat = _with_positions(as_file(file, "traces"))
+    person, origins = _persons(table), _origins(table)
+    if not (placed := np.isfinite(lonlat).all(axis=1) & lonlat.any(axis=1)).any():
         raise InputError(f"No row of {table.name} has a position.")
-    zone = gazetteer.nearest(np.median(lon[placed])[None], np.median(lat[placed])[None]).time_zone.iloc[0]
-    start, end, weekday = _minutes(table, zone, time_zone)
-    labels = (
-        table.column(COLUMNS["activity"]).astype("str").str.lower()
-        if table.find(COLUMNS["activity"])
-        else person.str[:0]
-    )
-    meanings = {word: activity for activity, words in _ACTIVITIES.items() for word in words.split()} | {
-        "": "",
-        "unknown": "",
-    }
-    activity = labels.fillna("").map(meanings).fillna("other").to_numpy()
-    weight = table.counts(COLUMNS["weight"]) if "weight" in table.rows else 1.0
-    records = pd.DataFrame(
-        {"person": pd.factorize(person)[0], "start": start, "end": end, "weekday": weekday.astype(int)}
-    )
-    records = records.assign(lon=lon, lat=lat, activity=activity, weight=weight)
-    if trips := table.find(COLUMNS["origin_lon"]) is not None:
-        records[["origin_lon", "origin_lat"]] = table.lonlat(COLUMNS["origin_lon"], COLUMNS["origin_lat"])
+    zone = gazetteer.nearest(*np.median(lonlat[placed][:: len(table) // 10_000 + 1], axis=0)[:, None]).time_zone.iloc[0]
+    are_trips = origins is not None or roles.is_destination(table.taken.get("lon", ""))
+    start, end, weekday, are_trips = read_periods(table, zone, are_trips)
+    weight = numbers.counts(table, "weight") if table.find("weight") else np.broadcast_to(1.0, len(table))
 
-    traces = Traces(table.name, records, trips, {"Rows read": len(records)})
-    traces.drop(~placed, "no position, or 0, 0")
-    traces.drop(traces.records.person < 0, "no person")
-    traces.drop(
-        traces.records.start.isna() | traces.records.end.isna(), "no time, or one that the clocks skip or repeat"
-    )
-    traces.drop(traces.records.end < traces.records.start, "ends before it starts")
-    traces.drop(traces.records.end > traces.records.start + 7 * DAY, "lasts over a week")
-    traces.drop(traces.records.weight == 0, "no weight")
-    traces.drop(traces.records.duplicated(), "repeats another row")
-    if trips:
-        traces.records = _stays_between(traces.records)
-    return traces
+    report, usable = {"Rows read": len(table)}, np.ones(len(table), bool)
+    faults = {
+        "no position, or 0, 0": ~placed,
+        "no person": person < 0,
+        "no time, or one that the clocks skip or repeat": np.isnan(start + end),
+        "ends before it starts": end < start,
+        "lasts over a week": end > start + 7 * DAY,
+        "no weight": ~(weight > 0),
+    }
+    for why, bad in faults.items():
+        if dropped := int((bad & usable).sum()):
+            report[f"Rows dropped: {why}"] = dropped
+        if not (usable := usable & ~bad).any():
+            raise InputError(f"No row of {table.name} can be used: {why}.")
+    rows = np.lexsort([start, person])
+    rows = rows[usable[rows]]
+    _check_one_at_a_time(table, person[rows], start[rows], end[rows], lonlat[rows])
+    if not are_trips:
+        rows = rows[_thinned(person[rows], start[rows], end[rows])]
+    if not (sample := _sampled(person[rows], start[rows], end[rows])).all():
+        report["People left out at random, since the rest are enough"] = len(np.unique(person[rows[~sample]]))
+        rows = rows[sample]
+
+    activity = labels.activities(table, table.values(header))[rows] if (header := table.find("activity")) else -1
+    columns = {"person": person, "start": start, "end": end, "weekday": weekday, "weight": weight}
+    records = pd.DataFrame({name: values[rows] for name, values in columns.items()})
+    records = records.assign(lon=lonlat[rows, 0], lat=lonlat[rows, 1], activity=activity)
+    if are_trips:
+        records[["origin_lon", "origin_lat"]] = np.nan if origins is None else origins[rows]
+    if (repeats := records.duplicated()).any():
+        report["Rows dropped: repeats another row"] = int(repeats.sum())
+    kind = "trips" if are_trips else "stays" if (records.end > records.start).mean() > 0.5 else "points in time"
+    table.notes.insert(0, f"They are {kind}.")
+    records = _stays_between(records[~repeats]) if are_trips else records[~repeats]
+    return Traces(table.name, records, are_trips, report, table.account)

@@ -7,27 +7,30 @@ import numpy as np
 import shapely
 
 from worldmove_core.errors import ServiceError
-from worldmove_core.places import gazetteer
+from worldmove_core.places import borders
 from worldmove_core.places.countries import countries
 from worldmove_core.progress import Progress
 from worldmove_core.sources import web
+from worldmove_core.sources.estimate import density_at
 from worldmove_core.sources.raster import whole_geotiff
 
 FILES = web.Service("WorldPop", "WORLDMOVE_WORLDPOP_URL", "https://data.worldpop.org")
 INDEX = web.Service("WorldPop's index", "WORLDMOVE_WORLDPOP_INDEX_URL", "https://hub.worldpop.org", keep_days=30)
 YEAR = 2025
-_BORDER_DEGREES = 0.03  # the nearest place tells a point's country only this well
+WITHOUT_RASTER = ("VAT", "SGS", "IOT", "ATF", "UMI", "ATA", "BVT", "HMD")
+# Of an area's estimated people, for a country's raster to be fetched. An outline strays over a closed border by less.
+LEAST_SHARE, LEAST_SHARE_IF_CLOSED = 0.005, 0.1
+_PROBES = 40_000
 
 
-def countries_in(shape: shapely.Geometry) -> list[str]:
-    """Alpha-3 codes of the countries that an area touches or lies close to."""
-    near = shape.simplify(0.005).buffer(_BORDER_DEGREES, quad_segs=2)
-    rim = gazetteer.nearest(*shapely.get_coordinates(shapely.segmentize(near, 0.02)).T)
-    places = gazetteer.within(near.bounds)
-    codes = np.union1d(
-        rim.country.astype(str), places.country[shapely.contains_xy(near, places.lon, places.lat)].astype(str)
-    )
-    return [countries()[code].alpha3 for code in codes]
+def _shares(shape: shapely.Geometry) -> dict[str, float]:
+    """The share of an area's estimated people who live in each country."""
+    (west, south, east, north), step = shape.bounds, np.sqrt(shape.envelope.area / _PROBES)
+    lattice = np.dstack(np.meshgrid(np.arange(west, east, step), np.arange(south, north, step))).reshape(-1, 2)
+    points = np.vstack([lattice[shapely.contains_xy(shape, lattice)], shape.point_on_surface().coords])
+    codes, country = np.unique(borders.countries_at(points), return_inverse=True)
+    people = np.bincount(country, density_at(points) + 1e-6)
+    return dict(zip(codes.tolist(), people / people.sum(), strict=True))
 
 
 def _listed_path(body: Path) -> Path:
@@ -56,6 +59,16 @@ def raster_of(country: str, fine: bool, progress: Progress) -> Path:
         return web.fetch(FILES, listed.read_text(), whole_geotiff, progress)
 
 
-def rasters(shape: shapely.Geometry, progress: Progress, fine: bool = False) -> list[Path]:
-    """The rasters that cover an area. Each is empty beyond its country, so they add up."""
-    return [raster_of(country, fine, progress) for country in countries_in(shape)]
+def rasters(shape: shapely.Geometry, progress: Progress, fine: bool = False) -> web.Answers:
+    """The rasters that cover an area, but for slivers of other countries. Each is empty beyond its own, so they add."""
+    main = max(shares := _shares(shape), key=shares.__getitem__)
+    served = [
+        code
+        for code, share in shares.items()
+        if share >= (LEAST_SHARE if borders.are_open(code, main) else LEAST_SHARE_IF_CLOSED)
+        and countries()[code].alpha3 not in WITHOUT_RASTER
+    ]
+    if main not in served:
+        raise ServiceError(f"WorldPop has no raster of {countries()[main].name}. Use the estimate, or GHS-POP")
+    gaps = shapely.union_all([borders.territory(code) & shape.envelope for code in shares if code not in served])
+    return web.Answers([raster_of(countries()[code].alpha3, fine, progress) for code in served], gaps)

@@ -56,24 +56,20 @@ def _by_zone(key: str, km: int, rows: NDArray, values: pd.Series) -> NDArray:
 def _exposure(key: str, run: Run) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         token = controls.upload(
-            "A GeoTIFF, polygons, or an .osm.pbf for green space", "layer", ["tif", "tiff", "pbf", *SHAPES]
+            "A GeoTIFF, polygons, or an .osm.pbf for green space", "layer", ["tif", "tiff", "pbf", *SHAPES], "exposure"
         )
         allowed = not (is_hosted(st.context.headers) and overpass.is_public())
         live = not token and allowed and st.toggle("Green space from OpenStreetMap", key="green", **LINKED)
         if not (token or live):
             return
-        column = st.text_input(
-            "Column of values", placeholder="value, or their cover", key="column", width=180, **LINKED
-        )
         shown = controls.pick(
             "Map", {"Along the week": "along_week", "At home": "at_home", "Week minus home": "gap"}, "shown"
         )
         with st.popover("My zones"):
-            zones = controls.upload("Group homes by these polygons", "home_zones", SHAPES)
+            zones = controls.upload("Group homes by these polygons", "home_zones", SHAPES, "zones")
     with st.spinner("Reading the layer…"):
-        findings = exposure(
-            run, uploads.path_of(token) if token else "osm", column or None, uploads.path_of(zones) if zones else None
-        )
+        layer = uploads.file_of(token, "exposure") if token else "osm"
+        findings = exposure(run, layer, zones=uploads.file_of(zones, "zones") if zones else None)
     left, right = _frame(findings, "exposure")
     people, km = findings.tables["people"].eval("gap = along_week - at_home"), size_for(run, run.info["people"] / 15)
     with left:
@@ -119,7 +115,7 @@ def _epidemic(key: str, run: Run) -> None:
         "breaks": [1, 10, 100, 500, 2000, 5000, 10_000],
         "colours": scenes.SEQUENTIAL,
         "daily": True,
-        "clocks": [30],
+        "clocks": [min(30, len(rates) - 1)],
     }
     with left:
         scene = scenes.painted(key, zones.km, rates, "Infectious per 100,000") | scale
@@ -178,8 +174,8 @@ def _prediction(key: str, run: Run) -> None:
     )
 
     def work() -> Findings:
-        with traces.opened() as (path, options):
-            return prediction(run, path, weight, km, **options)
+        with traces.opened() as file:
+            return prediction(run, file, weight, km)
 
     findings = private.remembered(("predict", key, traces, weight), work)
     left, right = _frame(findings, "prediction")

@@ -1,11 +1,16 @@
 """The view of downloads. Each file is built when its link is followed."""
 
+from functools import lru_cache
+
 import streamlit as st
 
+from worldmove_core.analysis.regions import regions_of
 from worldmove_core.exports.formats import FORMATS, TOOLS
 from worldmove_core.exports.tables import TABLES
-from worldmove_core.portal import controls
+from worldmove_core.portal import controls, layers
 from worldmove_core.portal.addresses import prefix
+from worldmove_core.portal.exporting import zones_of
+from worldmove_core.portal.text import plain
 
 ZONINGS = {"The run's cells": "", **{f"H3 resolution {level}": f"h3:{level}" for level in (7, 6, 5)}, "My zones": None}
 
@@ -15,12 +20,17 @@ def address(key: str, name: str, zones: str = "") -> str:
     return f"{prefix()}/runs/{key}/download/{name}" + (f"?zones={zones}" if zones else "")
 
 
+@lru_cache(maxsize=32)
+def _account(key: str, zones: str) -> str:
+    return regions_of(layers.open_run(key), zones_of(zones)).account
+
+
 def show(key: str) -> None:
     """Tables, and the formats of other tools."""
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        zones = controls.pick("Places are", ZONINGS, "by")
-        if zones is None:
-            zones = controls.upload("Zones", "export_zones", controls.SHAPES)
+    zones = controls.pick("Places are", ZONINGS, "by")
+    if zones is None:
+        zones = controls.upload("Zones", "export_zones", controls.SHAPES, "zones")
+        st.caption(plain(_account(key, zones)) if zones else "Until then, places are the run's cells.")
     left, right = st.columns(2, gap="large")
     left.subheader("Tables")
     for table, about in TABLES.items():

@@ -6,7 +6,7 @@ import streamlit as st
 
 from worldmove_core.portal import controls, orders
 from worldmove_core.portal.addresses import is_hosted
-from worldmove_core.portal.controls import LINKED, SHAPES
+from worldmove_core.portal.controls import LINKED, SHAPES, TABLES
 from worldmove_core.run.settings import Settings
 
 POPULATION = {
@@ -17,6 +17,7 @@ POPULATION = {
     "My file": None,
 }
 POIS = {"Default": "", "OpenStreetMap": "osm", "None": "none", "My file": None}
+_COUNTS = ("tif", "tiff", *TABLES, *SHAPES)
 
 
 def _settings() -> dict[str, Any]:
@@ -48,22 +49,21 @@ def _inputs(of_city: bool) -> dict[str, Any]:
     surroundings = st.toggle("Include the surroundings, whose people come in", True, key="surroundings", **LINKED)
     if (population := controls.pick("Population", POPULATION, "population", 300)) is None:
         population = controls.upload(
-            "A GeoTIFF, or zones with a population column", "population_file", ["tif", "tiff", "csv", *SHAPES]
+            "A GeoTIFF, or zones with a population column", "population_file", _COUNTS, "population"
         )
     if (pois := controls.pick("Points of interest", POIS, "pois", 300)) is None:
         pois = controls.upload(
-            "An .osm.pbf, Overture places, or points with a category", "pois_file", ["pbf", "csv", *SHAPES]
+            "An .osm.pbf, Overture places, or points with a category", "pois_file", ["pbf", *TABLES, *SHAPES], "pois"
         )
-    jobs = controls.upload(
-        "Jobs", "jobs", ["tif", "tiff", "csv", *SHAPES], "A GeoTIFF, or zones or points with a jobs column."
-    )
+    jobs = controls.upload("Jobs", "jobs", _COUNTS, "jobs", "A GeoTIFF, or zones or points with a jobs column.")
     od = controls.upload(
         "Commuting flows",
         "od",
-        ["csv", "tsv", "parquet", "npy", "zip"],
+        [*TABLES, "npy", "zip"],
+        "od",
         "Origin, destination and count; or WorldOD's matrix.",
     )
-    zones = controls.upload("The zones of these flows", "zones", ["csv", *SHAPES]) if od else ""
+    zones = controls.upload("The zones of these flows", "zones", [*TABLES, *SHAPES], "zones") if od else ""
     return {
         "boundary": outline,
         "surroundings": surroundings,

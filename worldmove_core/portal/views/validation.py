@@ -12,6 +12,7 @@ from worldmove_core.analysis.embeddings import embedding_table
 from worldmove_core.analysis.validation import COVERAGE, Validation, validate
 from worldmove_core.analysis.zones import size_for
 from worldmove_core.portal import charts, controls, layers, maps, private, scenes
+from worldmove_core.portal.text import plain
 from worldmove_core.portal.views import benchmark
 
 
@@ -140,13 +141,14 @@ def show(key: str) -> None:
 
     def against() -> Validation:
         assert traces is not None
-        with traces.opened() as (path, options):
-            return validate(layers.open_run(key), path, **options)
+        with traces.opened() as file:
+            return validate(layers.open_run(key), file)
 
     result = private.remembered(("validate", key, traces), against) if traces else _alone(key)
     if not result.backed:
         st.warning(COVERAGE)
     if traces:
+        st.caption(plain(result.account))
         left, right = st.columns(2)
         left.dataframe(pd.Series(result.scores, name="Score").round(3), height=280)
         right.dataframe(pd.Series(result.report, name="The file"))
