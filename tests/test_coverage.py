@@ -66,7 +66,8 @@ def test_flows_of_a_part_leave_the_rest_to_the_model(tmp_path):
     assert after["E", "D"] == pytest.approx(before["E", "D"], rel=0.3)
     far = usual.cells.index[usual.cells.lon > 36.8]
     assert run.od.commuters[run.od.origin.isin(far)].sum() == usual.od.commuters[usual.od.origin.isin(far)].sum()
-    assert "of the commuters; the rest are estimated" in run.inputs["od"].note
+    assert run.inputs["od"].share == pytest.approx(6000 / run.od.commuters.sum(), abs=1e-4)
+    assert str(run.inputs["od"]).startswith("partly supplied")
 
 
 def test_flows_to_one_workplace_do_not_become_everyones(tmp_path):

@@ -74,6 +74,12 @@ def test_what_is_doubtful_is_named(tmp_path, text, cause):
         numbers.counts(table_of(tmp_path / "t.csv"), "population")
 
 
+def test_people_without_a_position_are_not_dropped(tmp_path):
+    (path := tmp_path / "t.csv").write_text(f"{CLEAN},,900\n")
+    with pytest.raises(wm.InputError, match="row 4: count '900' has no position"):
+        residents(path)
+
+
 def test_an_encoding_is_never_guessed(tmp_path):
     (path := tmp_path / "t.csv").write_bytes("zone,count\nSão João,5\n".encode("cp1252"))
     with pytest.raises(wm.InputError, match=r"not UTF-8 text.*--encoding"):

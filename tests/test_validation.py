@@ -106,12 +106,12 @@ def test_a_fit_that_does_not_help_is_not_handed_over(tmp_path, monkeypatch):
 def test_nantes_gets_the_gain_that_fine_tuning_reports(data, tmp_path):
     survey = pd.read_parquet(path := data / "diaries" / "nantes" / "stays.parquet")
     survey[survey.person % 4 == 0].to_parquet(tmp_path / "some.parquet")
-    tuned = wm.finetune(tmp_path / "some.parquet", tmp_path / "m.safetensors", place="Nantes")
+    tuned = wm.finetune(tmp_path / "some.parquet", tmp_path / "m.safetensors")
     before, after = (
         wm.validate(wm.generate("Nantes", model=model), path).scores["Mean KS"]
         for model in (None, tmp_path / "m.safetensors")
     )
-    assert after <= before
+    assert (tuned.place, after <= before) == ("Nantes", True)
     assert after == pytest.approx(tuned.scores.after["Mean KS"], abs=0.025)
 
 

@@ -183,12 +183,14 @@ def test_a_users_jobs_can_be_uploaded(page, portal, tmp_path):
     expect(page.get_by_text("Jobs: estimated")).to_be_visible()
     page.get_by_role("button", name="Inputs").click()
     page.get_by_test_id("stFileUploader").filter(has_text="Jobs").locator("input").set_input_files(path)
-    expect(page.get_by_text("Jobs: supplied")).to_be_visible()
+    expect(page.get_by_text("Jobs: partly supplied")).to_be_visible()
 
 
 def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option).first.click()
+    box = page.get_by_role("combobox", name=label)
+    box.click(trial=True)  # waits for the box to stand still, since any scroll closes its list
+    box.fill(option)
+    box.press("Enter")
 
 
 def test_a_doubtful_file_is_settled_with_drop_downs_that_the_address_keeps(page, portal, tmp_path):

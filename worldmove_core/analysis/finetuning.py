@@ -35,7 +35,9 @@ LEAST_PEOPLE = 50  # fewer say little, and are too easily told from the model th
 HELD_OUT = 0.2
 UNCHANGED = "No fit matched these people better than the model that it began from, so that model is kept as it was."
 REACH_KM = 60  # from the middle of the records, when no place is named
-IN_CITY = 0.5  # of the records; a city whose outline holds more is their place
+# Of the records, for a city to be their place. A region's survey is mostly used for its city, whose people travel
+# otherwise than its villagers.
+IN_CITY, LEAST_IN_CITY = 0.2, 200  # and people, unless it holds most of the records
 _GENERATED, _DONORS = 6000, 6000  # people, and days
 _CANDIDATE_CITIES = 8
 
@@ -59,13 +61,14 @@ class Tuned:
 
 
 def _place_of(traces: Traces) -> Boundary:
-    """The city that holds most of the records, as that is what will be generated; or else a box around them."""
+    """The largest city that holds many of the records, as that is what will be generated; or else a box around them."""
     lon, lat = wrap(traces.records.lon, traces.records.lon.iloc[0]), traces.records.lat.to_numpy()
     middle, cities = np.array([np.median(lon), np.median(lat)]), catalogue.table()
     gaps = np.hypot(wrap(cities["lon"].to_numpy(), middle[0]) - middle[0], cities["lat"].to_numpy() - middle[1])
     for row in np.sort(np.flatnonzero(gaps < 1))[:_CANDIDATE_CITIES]:  # the largest first
         city = Boundary.of_city(catalogue.entry(cities["id"][row].as_py()))
-        if shapely.contains_xy(city.shape, wrap(lon, city.frame.lon), lat).mean() > IN_CITY:
+        held = shapely.contains_xy(city.shape, wrap(lon, city.frame.lon), lat)
+        if held.mean() > 0.5 or (held.mean() > IN_CITY and traces.records.person[held].nunique() >= LEAST_IN_CITY):
             return city
     reach = REACH_KM / KM_PER_DEGREE / np.array([np.cos(np.radians(middle[1])), 1])
     low, high = np.quantile([lon, lat], [0.005, 0.995], axis=1).clip(middle - reach, middle + reach)
@@ -136,7 +139,7 @@ def finetune(
 ) -> Tuned:
     """Fit a model to GPS points, stays, check-ins or a trip diary, and write it to `out`.
 
-    `place` defaults to the city that holds most of the records, or else a box around them. Days with no date are
+    `place` defaults to the records' main city, or else a box around them. Days with no date are
     weekdays, or any day if `whole_week`. The `reading` says how to read the files.
     """
     if out is not None:

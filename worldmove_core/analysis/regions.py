@@ -144,7 +144,7 @@ def _of_h3(run: Run, resolution: int) -> Regions:
 
 def _texts(table: Table, header: str) -> pd.Series:
     return (
-        table.values(header).astype("str").str.strip().str.replace(r"^(\d+)\.0$", r"\1", regex=True).replace("", None)
+        table.values(header).astype("str").str.strip().str.replace(r"^(\d+)\.0$", r"\1", regex=True).replace("", np.nan)
     )
 
 

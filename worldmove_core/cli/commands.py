@@ -48,7 +48,9 @@ def _place(args: Namespace) -> "Place":
 
 def _report(run: "Run") -> None:
     info = run.info
-    print(f"{run.name}: {info['cells']:,} cells, {info['population']:,} residents ({run.inputs['population'].status}).")
+    print(
+        f"{run.name}: {info['cells']:,} cells, {info['population']:,} residents ({run.inputs['population'].standing})."
+    )
     if run.has_people:
         outsiders = info["people"] - info["residents"]
         print(

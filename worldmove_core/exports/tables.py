@@ -121,7 +121,7 @@ def commuting_matrix(run: Run, regions: Regions) -> sparse.csr_array:
 def od(run: Run, regions: Regions) -> Parts:
     """Home-to-work flows."""
     yield _pairs(commuting_matrix(run, regions), regions, ("origin", "destination"), "commuters").assign(
-        od_status=run.inputs["od"].status
+        od_status=run.inputs["od"].standing
     )
 
 
@@ -150,7 +150,7 @@ def cells(run: Run, regions: Regions) -> Parts:
         sums = pd.DataFrame(regions.total(counts), columns=counts.columns)
         sums["jobs"] = commuting_matrix(run, regions).sum(axis=0).astype(float)
         table = pd.DataFrame({"zone": regions.name(rows), **_points(regions, rows), **sums, **regions.named(rows)})
-    yield table.assign(**{f"{name}_status": label.status for name, label in run.inputs.items() if name in _OF_CELLS})
+    yield table.assign(**{f"{name}_status": label.standing for name, label in run.inputs.items() if name in _OF_CELLS})
 
 
 @dataclass(frozen=True)

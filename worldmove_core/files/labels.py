@@ -1,6 +1,7 @@
 """The activity that each of a file's labels means."""
 
 import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -42,7 +43,7 @@ def _meaning(label: str) -> str | None:
 
 
 def _key(label: object) -> str:
-    return re.sub(r"\.0$", "", " ".join(str(label).casefold().split()))
+    return re.sub(r"\.0$", "", " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split()))
 
 
 def activities(table: Table, column: pd.Series) -> NDArray:

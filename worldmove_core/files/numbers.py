@@ -49,7 +49,7 @@ def _parsed(table: Table, column: pd.Series, grouped: bool) -> NDArray:
     if table.separator == "," or not grouped:
         with suppress(pa.ArrowInvalid):
             return _floats(text)
-    text = text.str.replace("[\\s\u00a0\u202f'\u2019\u00b0]", "", regex=True).str.replace("\u2212", "-")
+    text = text.str.normalize("NFKC").str.replace("[\\s'\u2019\u00b0]", "", regex=True).str.replace("\u2212", "-")
     text = text.mask(text.str.fullmatch(_BLANK), "")
     decimal = _decimal_mark(table, text, grouped)
     text = text.str.replace("." if decimal == "," else ",", "").str.replace(",", ".")

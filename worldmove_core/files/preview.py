@@ -37,7 +37,8 @@ def preview(file: UserFile) -> Preview:
         seen = replace(seen, headers=[header for header in table.headers if header])
         first = {header: table.values(header).head(ROWS).astype("str").str[:60] for header in seen.headers[:COLUMNS]}
         seen = replace(seen, rows=pd.DataFrame(first))
-        seen.guesses.update({role: found[0] for role in ROLES[file.kind] if len(found := table.candidates(role)) == 1})
+        by_name = ROLES[file.kind].keys() - {"zone"}  # which goes by its values
+        seen.guesses.update({role: found[0] for role in by_name if len(found := table.candidates(role)) == 1})
         if header := seen.guesses.get("activity"):
             seen.labels.extend(filter(None, table.values(header).astype("str").value_counts().index[:LABELS]))
     return seen

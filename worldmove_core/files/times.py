@@ -41,7 +41,7 @@ def zone_named(name: str) -> tzinfo:
 
 
 def _in_parts(convert: Callable[[pd.Series], pd.Series], text: pd.Series) -> pd.Series:
-    """Pandas makes an object of each value that it parses, so a long column goes a part at a time."""
+    """Pandas copies what it parses, so a long column goes a part at a time."""
     return pd.concat(convert(text.iloc[first : first + _ROWS_A_PART]) for first in range(0, len(text), _ROWS_A_PART))
 
 
@@ -51,7 +51,7 @@ def _read_as(text: pd.Series, spelling: str) -> pd.Series:
 
 def _spelt(table: Table, text: pd.Series) -> pd.Series:
     """Times from text that is ISO 8601, names its month, or is in one order of day and month that fits every row."""
-    known = text.dropna()
+    known = _known(text)
     if known.str.match(r"\d{4}-\d\d-\d\d").all():
         midnight = text.str.contains(r"[ T]24:00", na=False)
         times = _read_as(text.str.replace(r"[ T]24:00", " 00:00", regex=True) if midnight.any() else text, "ISO8601")
@@ -126,22 +126,27 @@ def _to_local(table: Table, times: pd.Series, name: str, area: str) -> pd.Series
 
 
 def _text(column: pd.Series) -> pd.Series:
-    return column.astype("str").str.strip().replace("", None)
+    return _in_parts(lambda part: part.astype("str").str.strip().replace("", np.nan), column)
+
+
+def _known(text: pd.Series) -> pd.Series:
+    return text.dropna() if text.hasnans else text
 
 
 def _moments(table: Table, column: pd.Series) -> tuple[pd.Series, pd.Series | None]:
     """A column's times as written, and the zone that each names, if they do."""
     if pd.api.types.is_datetime64_any_dtype(column):
         return column, None
-    if not len(known := (text := _text(column)).dropna()):
+    if not len(known := _known(text := _text(column))):
         raise InputError(f"{table.name} has nothing in its column {column.name}.")
     if known.str.fullmatch(r"\d+(\.\d+)?([eE]\+?\d+)?").all():
         return _counted(table, text), None
-    if not (zoned := known.str.fullmatch(_SUFFIX)).any():
+    may_be_zoned = known.str.contains(r":\d\d.*[A-Za-z+-]").any()  # which is many times quicker to tell
+    if not may_be_zoned or not (zoned := _in_parts(lambda part: part.str.fullmatch(_SUFFIX), known)).any():
         return _spelt(table, text), None
     table.refuse(known, ~zoned, "has no time zone, where other rows have one")
-    zones = text.str.replace(_SUFFIX, r"\2", regex=True).astype("category")
-    return _spelt(table, text.str.replace(_SUFFIX, r"\1", regex=True)), zones
+    zones = _in_parts(lambda part: part.str.replace(_SUFFIX, r"\2", regex=True), text).astype("category")
+    return _spelt(table, _in_parts(lambda part: part.str.replace(_SUFFIX, r"\1", regex=True), text)), zones
 
 
 def clock_minutes(table: Table, column: pd.Series) -> NDArray | None:

@@ -249,6 +249,6 @@ def read_layer(file: UserFile) -> tuple[Table, NDArray]:
         if shapes.crs is None:
             raise InputError(f"{file.name} declares no coordinate system. Add its .prj file, or save it as GeoJSON.")
         shapes = shapes.force_2d() if shapes.has_z.any() else shapes
-        shapes = shapes.to_crs("EPSG:4326")
+        shapes = shapes if shapes.crs.equals("EPSG:4326", ignore_axis_order=True) else shapes.to_crs("EPSG:4326")
         check_each(shapes.to_numpy(), file.name)
     return table, shapes.mask(shapes.is_empty).to_numpy()

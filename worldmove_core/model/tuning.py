@@ -69,5 +69,8 @@ def tune(
         progress,
         replace(recipe, steps=min(5 * steps, DISTIL_STEPS)),
     )
-    card = {**model.card, "surveys": [*model.card["surveys"], f"fine-tuned on {people:,} people"]}
+    card = {
+        **model.card,
+        "surveys": [*model.card["surveys"], f"fine-tuned on {people:,} people of {area.boundary.name}"],
+    }
     return Model(networks, habits, {OWN: level}, card, tilt.round(3).tolist())

@@ -11,6 +11,7 @@ from rasterio.features import rasterize
 from rasterio.features import shapes as polygonize
 from rasterio.transform import Affine
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from worldmove_core.errors import InputError
 from worldmove_core.places.boundary import check_cells
@@ -21,6 +22,7 @@ H3_RESOLUTION = 8  # 0.74 km2 on average, the nearest to the paper's cells
 _SLIVER_KM2 = 1e-6
 _BLOCK_KM = 6
 _FEW_VERTICES = 500
+_POINTS_A_PART = 500_000
 _CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5), (-0.5, -0.5)])
 
 
@@ -53,10 +55,18 @@ class Grid:
     def locate(self, lonlat: NDArray) -> NDArray:
         """The cell of each point in degrees, (n, 2), or -1."""
         (west, south), (east, north) = (extreme(self.frame.to_degrees(self.xy), axis=0) for extreme in (np.min, np.max))
-        lon, lat, cells = wrap(lonlat[:, 0], self.frame.lon), lonlat[:, 1], np.full(len(lonlat), -1)
-        near = np.flatnonzero((lon > west - 0.2) & (lon < east + 0.2) & (lat > south - 0.02) & (lat < north + 0.02))
-        cell, point = shapely.STRtree(shapely.points(self.frame.to_km(lonlat[near]))).query(self.shapes, "intersects")
-        cells[near[point]] = cell
+        tree, cells = KDTree(self.xy), np.full(len(lonlat), -1, np.int32)
+        for first in range(0, len(lonlat), _POINTS_A_PART):
+            lon, lat = (part := lonlat[first : first + _POINTS_A_PART]).T
+            lon = wrap(lon, self.frame.lon)
+            left = np.flatnonzero((lon > west - 0.2) & (lon < east + 0.2) & (lat > south - 0.02) & (lat < north + 0.02))
+            xy = self.frame.to_km(part[left])
+            # A point is in the nearest cell, or in the other side of it, or just over a hexagon's edge.
+            nearest = tree.query(xy, 4)[1].clip(max=len(self) - 1)
+            for rank in range(nearest.shape[1]):
+                held = shapely.intersects_xy(self.shapes[nearest[:, rank]], xy)
+                cells[first + left[held]] = nearest[held, rank]
+                left, xy, nearest = left[~held], xy[~held], nearest[~held]
         return cells
 
 

@@ -26,7 +26,7 @@ def plain(text: str) -> str:
 def badges(inputs: dict[str, Provenance]) -> str:
     """Markdown that labels each input."""
     return " ".join(
-        f":{_BADGES[source.status]}-badge[{INPUT_NAMES[name]}: {source.status}]" for name, source in inputs.items()
+        f":{_BADGES[source.status]}-badge[{INPUT_NAMES[name]}: {source.standing}]" for name, source in inputs.items()
     )
 
 

@@ -41,7 +41,7 @@ class Profile:
         """The share of the people who have a workplace."""
         share = self.od.commuters.sum() / self.cells.population.sum()
         usual = countries()[self.boundary.country_code].employed
-        is_count = self.inputs["od"].status != "supplied" or zone_flows.is_count(share / usual)
+        is_count = self.inputs["od"].standing != "supplied" or zone_flows.is_count(share / usual)
         return min(share, 1) if is_count else usual
 
     def with_flows(self, od: pd.DataFrame, label: Provenance) -> Self:
@@ -148,7 +148,10 @@ def build(inputs: Inputs, progress: Progress = silent) -> Profile:
     if inputs.od:
         od, labels["od"] = laid.over(od, kept, town.population, placed.total)
         labels["jobs"] = Provenance(
-            "supplied", "Where the flows arrive", f"Within and beyond their zones: {labels['jobs']}"
+            "supplied",
+            "Where the flows arrive",
+            f"Within and beyond their zones: {labels['jobs']}",
+            share=labels["od"].share,
         )
     cells = tabulate(town, od, placed.services)
     return Profile(boundary, inputs.grid, cells if land.h3_ids is None else cells.assign(h3=land.h3_ids), od, labels)

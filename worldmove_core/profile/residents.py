@@ -57,7 +57,10 @@ def _of_service(source: Source, grid: Grid) -> Residents:
     )
     if (missed := (people == 0) & shapely.contains_xy(source.gaps, grid.frame.to_degrees(grid.xy))).any():
         rest[missed] = _estimated(grid.take(missed))
-        label = label.noted(f"{rest.sum():,.0f} people across a border are estimated, from {ESTIMATE.source}.")
+        label = label.noted(
+            f"{rest.sum():,.0f} people across a border are estimated, from {ESTIMATE.source}.",
+            1 - rest.sum() / (people + rest + 1e-9).sum(),
+        )
     return Residents(people + rest, rest, label)
 
 
@@ -75,9 +78,11 @@ def count(source: Source, grid: Grid, inside: NDArray, boundary: Boundary) -> Re
     left_out, km2 = counts.left_out(grid, estimated), shapely.area(grid.shapes)
     people, label = counts.values + (rest := estimated * left_out), label.noted(counts.account)
     if rest[inside].sum() >= 0.5:
+        share = 1 - rest[inside].sum() / people[inside].sum()
         label = label.noted(
             f"It covers {1 - np.average(left_out, weights=km2 * inside):.1%} of the area and "
-            f"{1 - rest[inside].sum() / people[inside].sum():.1%} of its residents; the rest are estimated, from "
-            f"{ESTIMATE.source}."
+            f"{share:.1%} of its residents; the rest are estimated, from "
+            f"{ESTIMATE.source}.",
+            share,
         )
     return Residents(people, rest, label, counts.has_jobs)

@@ -58,4 +58,4 @@ def supplied(source: Source, jobs: Jobs, town: Town, grid: Grid, kept: NDArray, 
     notes = [read.account, f"{counts.sum():,.0f} jobs{scaling}."]
     if (share := scale * counts[town.inside].sum() / placed.total[town.inside].sum()) < 0.995:
         notes.append(f"They are {share:.1%} of the area's; the rest are estimated, as: {modelled_label(town).source}.")
-    return placed, source.label.noted(" ".join(notes))
+    return placed, source.label.noted(" ".join(notes), share)

@@ -80,11 +80,14 @@ class Laid:
 
     def _on_cells(self, kept: NDArray, residents: NDArray, jobs: NDArray) -> pd.DataFrame:
         flows, members, rng = self.flows, self.members[:, kept], np.random.default_rng(0)
-        parcels = np.ceil(flows.commuters / flows.commuters.sum() * PARCELS).astype(int)
-        origin = _draw(members, residents, flows.origin.repeat(parcels), rng)
-        destination = _draw(members, jobs, flows.destination.repeat(parcels), rng)
-        commuters = (flows.commuters / parcels).repeat(parcels)
-        pairs = sparse.csr_array((commuters, (origin, destination)), (len(jobs),) * 2).tocoo()
+        total, matrix = flows.commuters.sum(), sparse.csr_array((len(jobs),) * 2)
+        for rows in (slice(first, first + PARCELS) for first in range(0, len(flows.commuters), PARCELS)):
+            parcels = np.ceil(flows.commuters[rows] / total * PARCELS).astype(int)
+            origin = _draw(members, residents, flows.origin[rows].repeat(parcels), rng)
+            destination = _draw(members, jobs, flows.destination[rows].repeat(parcels), rng)
+            commuters = (flows.commuters[rows] / parcels).repeat(parcels)
+            matrix += sparse.csr_array((commuters, (origin, destination)), matrix.shape)
+        pairs = matrix.tocoo()
         table = pd.DataFrame({"origin": pairs.row, "destination": pairs.col}, dtype=np.int32)
         return table.assign(commuters=pairs.data)
 
@@ -101,11 +104,9 @@ class Laid:
             own["commuters"] *= scale
             label = label.noted(f"Its total is no count of commuters, so it is scaled by {scale:.3g}.")
         od = pd.concat([own, modelled[~decided]]).sort_values(["origin", "destination"], ignore_index=True)
-        return od, label.noted(
-            f"Its zones hold {residents[self.homes[kept]].sum() / residents.sum():.1%} of the people, and it gives "
-            f"{own.commuters.sum() / od.commuters.sum():.1%} of the commuters; the rest are estimated by the "
-            "commuting model."
-        )
+        held, share = residents[self.homes[kept]].sum() / residents.sum(), own.commuters.sum() / od.commuters.sum()
+        note = f"Its zones hold {held:.1%} of the people, and it gives {share:.1%} of the commuters."
+        return od, label.noted(f"{note} The rest are estimated.", share)
 
 
 def lay(flows: ZoneFlows, source: Source, grid: Grid, kept: NDArray, people: NDArray, inside: NDArray) -> Laid:
@@ -123,13 +124,13 @@ def lay(flows: ZoneFlows, source: Source, grid: Grid, kept: NDArray, people: NDA
         raise InputError(f"No flow of {source.files[0].name} both begins and ends in the area.")
 
     sends, receives = (np.bincount(end, minlength=len(zones)) > 0 for end in (origin, destination))
-    unnamed = (placed & ~sends & ~receives).sum()
-    is_two_sided = ONE_SIDED < sends.sum() / receives.sum() < 1 / ONE_SIDED
-    if is_two_sided and (len(origin) >= FEW or unnamed <= 1):
-        # A pair without a row has no commuters, and nor has a lone zone that no row names.
-        sends = receives = placed if unnamed == 1 else sends | receives
+    named = placed if (placed & ~sends & ~receives).sum() == 1 else sends | receives
+    is_whole = people[inside & (members.T @ named > 0)].sum() >= WHOLE * people[inside].sum()
+    if ONE_SIDED < sends.sum() / receives.sum() < 1 / ONE_SIDED and (is_whole or len(origin) >= FEW):
+        sends = receives = named  # a pair without a row has no commuters, and nor has a lone zone that no row names
+    else:
+        is_whole = False
     homes, workplaces = members.T @ sends > 0, members.T @ receives > 0
-    is_whole = people[inside & homes & workplaces].sum() >= WHOLE * people[inside].sum()
     label = source.label.noted(flows.account)
     if (lost := 1 - commuters.sum() / np.nansum(flows.commuters)) > 0.0005:
         label = label.noted(f"{lost:.1%} of its commuters have an end that is unknown or outside the area.")

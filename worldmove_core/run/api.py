@@ -80,7 +80,7 @@ def _simulate_into(folder: Path, profile: Run, settings: Settings, path: Path, p
     region = loaded.level_in(area)[0]
     source = Provenance("estimated", f"Default for: {region}")
     if region == OWN:
-        source = Provenance("supplied", f"Fine-tuned model {path.name}")
+        source = Provenance("supplied", f"Fine-tuned model {path.name}", f"It was {loaded.card['surveys'][-1]}.")
     if settings.stay_home is not None or settings.commute is not None:
         source = Provenance("supplied", f"Chosen shares; the rest from: {region}")
     residents = int(area.cells.inside.to_numpy()[sample.cells[:, 0]].sum())

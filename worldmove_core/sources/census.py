@@ -16,6 +16,7 @@ from worldmove_core.sources.overlap import in_km, shares
 
 GAP_KM = 2.5  # no-data, or land without a point, up to this far from a count is empty
 FEW_POINTS, FEW_POINTS_GAP_KM = 20, 10  # so few are the middles of large districts
+MOST_UNPLACED = 0.01  # of the total, in rows without a position
 _BUILDING_KM2 = 0.05  # polygons this small lie among empty land as points do
 
 
@@ -53,7 +54,8 @@ def read_counts(file: UserFile, role: str, grid: Grid, density: NDArray | None =
     km2[is_area] = shapely.area(zones).clip(min=1e-12)
     counts = numbers.counts(table, role, km2)
     table.dropped((is_blank := np.isnan(counts)) & rows.placed, "with no count")
-    counts = np.nan_to_num(counts)
+    if (counts := np.nan_to_num(counts))[~rows.placed].sum() > MOST_UNPLACED * counts.sum():
+        table.refuse(table.values(table.taken[role]), ~rows.placed & (counts > 0), "has no position")
 
     overlap, cell_km2 = shares(zones, grid.shapes), shapely.area(grid.shapes)
     density = np.ones(len(grid)) if density is None else density + 1e-9

@@ -50,8 +50,8 @@ def files_of(od: File | None, zones: File | None) -> tuple[File | None, File | N
 
 def _ids(column: pd.Series) -> pd.Series:
     """Ids as text, however a spreadsheet has treated their leading zeros and decimals."""
-    text = column.astype("str").str.strip().str.normalize("NFC").str.lower()
-    return text.str.replace(r"^0*(\d+)(?:\.0+)?$", r"\1", regex=True).replace("", None)
+    text = column.astype("str").str.normalize("NFKC").str.replace(r"\s+", " ", regex=True).str.strip().str.lower()
+    return text.str.replace(r"^0*(\d+)(?:\.0+)?$", r"\1", regex=True).replace("", np.nan)
 
 
 def _commuters(table: Table) -> NDArray:
@@ -60,12 +60,19 @@ def _commuters(table: Table) -> NDArray:
 
 
 def _between_points(table: Table) -> ZoneFlows:
-    ends = np.r_[*(numbers.lonlat(table, f"{end}_lon", f"{end}_lat") @ [1, 1j] for end in ("origin", "destination"))]
-    zone, points = pd.factorize(ends)
+    def numbered(steps: int) -> tuple[NDArray, NDArray]:
+        keys = [
+            (numbers.lonlat(table, f"{end}_lon", f"{end}_lat") * steps).round() @ [1, 1j]
+            for end in ("origin", "destination")
+        ]
+        index = pd.Index(pd.unique(np.concatenate([pd.unique(some) for some in keys]))).dropna()
+        return np.array([index.get_indexer(pd.Index(some)) for some in keys], np.int32), index.to_numpy() / steps
+
+    zone, points = numbered(10**5)
     if len(points) > MAX_ZONES:  # addresses, which lose nothing by being gathered to a few hundred metres
-        zone, points = pd.factorize((ends * 400).round() / 400)
+        zone, points = numbered(400)
     check_shape(f"The list of places in {table.name}", len(points), 1, MAX_ZONES)
-    commuters, (origin, destination) = _commuters(table), np.split(zone, 2)
+    commuters, (origin, destination) = _commuters(table), zone
     return ZoneFlows(shapely.points(points.real, points.imag), origin, destination, commuters, table.account)
 
 

@@ -81,23 +81,26 @@ def in_km(shapes: NDArray, frame: Frame) -> NDArray:
         & (north > frame.lat - NEARBY_DEGREES)
     )
     projected = np.full(len(shapes), shapely.Polygon())
-    projected[near] = shapely.make_valid(shapely.transform(shapes[near], frame.to_km))
+    for rows in np.split(np.flatnonzero(near), range(_PAIRS_A_STEP, near.sum(), _PAIRS_A_STEP)):
+        projected[rows] = shapely.make_valid(shapely.transform(shapes[rows], frame.to_km))
     return projected
 
 
 def overlaps(zones: NDArray, cells: NDArray) -> sparse.csr_array:
     """The area that each zone has in each cell, (zones, cells). Both are in one flat CRS."""
     tree, polygons = shapely.STRtree(cells), np.flatnonzero(shapely.area(zones) > 0)
-    found, step = [np.empty((2, 0), int)], max(MAX_OVERLAPS // max(len(cells), 1), 1)
-    shapely.prepare(zones)
+    found, count, step = [np.empty((2, 0), int)], 0, max(MAX_OVERLAPS // max(len(cells), 1), 1)
+    shapely.prepare(zones[shapely.area(zones) > 1])  # one that is smaller holds no cell, and would only take memory
     for rows in np.split(polygons, range(step, len(polygons), step)):
         zone, cell = tree.query(zones[rows], predicate="intersects")
         found.append(np.array([rows[zone], cell]))
-        if sum(pairs.shape[1] for pairs in found[1:]) > MAX_OVERLAPS:
+        if (count := count + len(cell)) > MAX_OVERLAPS:
             raise InputError(f"The polygons meet cells more than the limit of {MAX_OVERLAPS:,} times. Merge some.")
     zone, cell = np.hstack(found)
     area = shapely.area(cells[cell])
-    cut = np.flatnonzero(~shapely.contains(zones[zone], cells[cell]))
+    is_held = shapely.contains(cells[cell], zones[zone])
+    area[is_held] = shapely.area(zones[zone[is_held]])
+    cut = np.flatnonzero(~is_held & ~shapely.contains(zones[zone], cells[cell]))
     for some in np.split(cut, range(_PAIRS_A_STEP, len(cut), _PAIRS_A_STEP)):
         area[some] = shapely.area(shapely.intersection(zones[zone[some]], cells[cell[some]]))
     return sparse.csr_array((area[area > 0], (zone[area > 0], cell[area > 0])), (len(zones), len(cells)))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import shapely
 from numpy.typing import NDArray
 
@@ -38,7 +39,7 @@ class Traces:
 
 def _persons(table: Table) -> NDArray:
     """A number for each row's person, in the order of the file, or -1."""
-    person = pd.factorize(table.column("person").replace("", None))[0]
+    person = pd.factorize(table.column("person").replace("", np.nan))[0]
     if not table.is_chosen("person") and roles.fits("id", header := table.taken["person"]):
         others = [other for other in table.named(r"\w+_id") if other not in table.candidates("household")]
         if others or person.max() + 1 == len(table) > 1:
@@ -87,7 +88,7 @@ def _thinned(person: NDArray, start: NDArray, end: NDArray) -> NDArray:
 def _sampled(person: NDArray, start: NDArray, end: NDArray) -> NDArray:
     """The rows, among some sorted by person and time, of as many random people as have `MOST_DAYS`."""
     opens_day = np.r_[True, (person[1:] != person[:-1]) | (start[1:] // DAY != start[:-1] // DAY)]
-    days = np.maximum(np.bincount(person, opens_day), np.bincount(person, (end - start).clip(min=_SLOT / 2)) / DAY)
+    days = np.maximum(np.bincount(person, opens_day), np.bincount(person, (end - start).clip(min=2 * _SLOT)) / DAY)
     order = np.random.default_rng(0).permutation(np.flatnonzero(days))
     return np.isin(person, order[: max(np.searchsorted(np.cumsum(days[order]), MOST_DAYS, side="right"), 1)])
 
@@ -140,11 +141,13 @@ def read_traces(file: File) -> Traces:
             report[f"Rows dropped: {why}"] = dropped
         if not (usable := usable & ~bad).any():
             raise InputError(f"No row of {table.name} can be used: {why}.")
-    rows = np.lexsort([start, person])
+    pa.default_memory_pool().release_unused()  # of the columns' text
+    rows = np.lexsort([start, person]).astype(np.int32)
     rows = rows[usable[rows]]
-    _check_one_at_a_time(table, person[rows], start[rows], end[rows], lonlat[rows])
+    _check_one_at_a_time(table, *(values[rows[: 5 * _ROWS_A_PART]] for values in (person, start, end, lonlat)))
     if not are_trips:
-        rows = rows[_thinned(person[rows], start[rows], end[rows])]
+        parts = np.split(rows, range(_ROWS_A_PART, len(rows), _ROWS_A_PART))
+        rows = np.concatenate([part[_thinned(person[part], start[part], end[part])] for part in parts])
     if not (sample := _sampled(person[rows], start[rows], end[rows])).all():
         report["People left out at random, since the rest are enough"] = len(np.unique(person[rows[~sample]]))
         rows = rows[sample]

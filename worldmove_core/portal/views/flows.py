@@ -41,7 +41,7 @@ def show(key: str) -> None:
     table = flows.in_window(zones, days, int(hours[0] * 2), int(hours[1] * 2)) if hours else flows.commuting(zones)
     shown, covered = scenes.shown_flows(table, top, zone)
     things = "trips" if hours else "commuters"
-    status = "synthetic" if hours else run.inputs["od"].status
+    status = "synthetic" if hours else run.inputs["od"].standing
     maps.show(scenes.flow_map(key, zones, table, shown, zone, f"{things.capitalize()} ({status})"), choose)
     if run.od.empty and not hours:
         st.caption("Nobody in this run has a workplace.")

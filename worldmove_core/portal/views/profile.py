@@ -9,9 +9,9 @@ from worldmove_core.portal.text import INPUT_NAMES, plain
 def show(key: str) -> None:
     """Maps of the cells' features, and a table of sources."""
     run = layers.open_run(key)
-    status = {name: label.status for name, label in run.inputs.items()}
+    status = {name: label.standing for name, label in run.inputs.items()}
     placed = run.inputs.get("jobs", run.inputs["od"])  # a stored run of 0.1.0 has one label for both
-    jobs = placed.status + ", model-labelled centres" * ("Model-labelled" in str(placed))
+    jobs = placed.standing + ", model-labelled centres" * ("Model-labelled" in str(placed))
     options = {
         "Population": ("population", f"People a km² ({status['population']})"),
         "Popularity": ("popularity", f"Percentile by jobs ({jobs})"),
@@ -24,7 +24,7 @@ def show(key: str) -> None:
         measure, unit = controls.pick("Feature", options, "feature", 230)
     maps.show(scenes.heat(key, 1, measure, unit, []))
     rows = (
-        f"| {INPUT_NAMES[name]} | {label.status} | {plain(f'{label.source}. {label.note}')} |"
+        f"| {INPUT_NAMES[name]} | {label.standing} | {plain(f'{label.source}. {label.note}')} |"
         for name, label in run.inputs.items()
     )
     st.markdown("\n".join(["| Input | Status | Source |", "|---|---|---|", *rows]))
