@@ -9,16 +9,18 @@ import shapely
 from surveys import DATA
 
 import worldmove_core as wm
+from worldmove_core.places.grid import cover
+from worldmove_core.sources.raster import service_counts
 
 
 def compare(reference: pd.Series, cities: list, points: shapely.STRtree) -> dict[str, float] | None:
     city = cities[points.nearest(shapely.Point(reference.lon, reference.lat))]
     if np.hypot(city.lon - reference.lon, city.lat - reference.lat) > 0.15:
         return None
-    ours, theirs = (
-        wm.make_profile(city, population=source, surroundings=False).cells.set_index(["x_km", "y_km"]).population
-        for source in ("estimate", DATA / "population" / "grids" / reference.file)
-    )
+    profile = wm.make_profile(city, surroundings=False)
+    grid, ours = cover(profile.boundary.shape_km, profile.frame), profile.cells.set_index(["x_km", "y_km"]).population
+    counts = service_counts([DATA / "population" / "grids" / reference.file], grid)
+    theirs = pd.Series(counts, pd.MultiIndex.from_arrays(grid.xy.T, names=ours.index.names))
     # A raster may stop short of the outline.
     ours, theirs = ours.align(theirs[theirs > 0], join="right", fill_value=0)
     return {

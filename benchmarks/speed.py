@@ -209,7 +209,7 @@ def load(scratch: Path) -> None:
             rng, times = np.random.default_rng(number), []
             while time.monotonic() < end:
                 time.sleep(rng.uniform(1, 5))
-                times.append(visit(address, f"city={next(cities).id}" if number < 5 else rng.choice(pages)))
+                times.append(visit(address, f"city={next(cities).id}" if number < 5 else rng.choice(pages), number))
                 memory.append(server.memory_info().rss / 1e6)
             return times
 

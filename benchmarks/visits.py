@@ -7,11 +7,13 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.sync.client import connect
 
 
-def visit(address: str, query: str) -> float:
+def visit(address: str, query: str, visitor: int = 0) -> float:
     """Seconds for the server to run a page for a new visitor, over the browser's own websocket protocol."""
     began, request = time.perf_counter(), BackMsg()
     request.rerun_script.page_name, request.rerun_script.query_string = "city" * bool(query), query
-    with connect(address.replace("http", "ws") + "/_stcore/stream", max_size=None, proxy=None) as stream:
+    # Limits of rate go by address, so each visitor is named as a proxy would name them.
+    options = {"max_size": None, "proxy": None, "additional_headers": {"X-Forwarded-For": f"192.0.2.{visitor}"}}
+    with connect(address.replace("http", "ws") + "/_stcore/stream", **options) as stream:
         stream.send(request.SerializeToString())
         while (message := ForwardMsg.FromString(stream.recv(120))).WhichOneof("type") != "script_finished":
             assert message.delta.new_element.WhichOneof("type") not in ("alert", "exception"), message

@@ -13,6 +13,7 @@ from worldmove_core.analysis.zones import Zones
 from worldmove_core.model.bundle import load
 from worldmove_core.model.day import SLOTS
 from worldmove_core.run.api import MODEL
+from worldmove_core.run.generation import device_for
 
 PLACES = ["Suva", "Tromso", (179.9, -16.9, -179.85, -16.7), (36.80, -1.30, 36.82, -1.28)]
 
@@ -145,3 +146,12 @@ def test_a_pickle_is_not_a_model(tmp_path):
     torch.save(pd.Series([shapely.Point()]), tmp_path / "model.pt")
     with pytest.raises(wm.InputError, match="not a WorldMove model"):
         wm.generate("Suva", model=tmp_path / "model.pt")
+
+
+def test_a_gpu_that_is_too_old_is_passed_over(monkeypatch):
+    def no_kernel(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", no_kernel)
+    assert device_for(10**8) == "cpu"

@@ -6,17 +6,14 @@ from numpy.typing import NDArray
 
 from worldmove_core.errors import InputError
 
-MAX_CROSSINGS = 10_000
+MAX_CROSSINGS = 10_000  # and one more for every two vertices, since neighbouring zones are seldom drawn to fit
 _NEIGHBOURS = 50  # on average, of an edge whose box meets others'; a real outline has under a dozen
 _PAIRS_A_STEP = 5_000_000
 _LONG = 20_000  # vertices
 
 
-def check_crossings(polygons: NDArray | list[shapely.Polygon], name: str, a_vertex: int = 0) -> None:
-    """Count the crossings of some polygons' edges a few edges at a time, and stop at the limit.
-
-    Shapes that may well overlap get so many more for `a_vertex`.
-    """
+def check_crossings(polygons: NDArray | list[shapely.Polygon], name: str) -> None:
+    """Count the crossings of some polygons' edges a few edges at a time, and stop at the limit."""
     points, ring = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(polygons)), return_index=True)
     if len(points) ** 2 <= 2 * MAX_CROSSINGS:
         return
@@ -26,7 +23,7 @@ def check_crossings(polygons: NDArray | list[shapely.Polygon], name: str, a_vert
         some = edges[first : (first := first + min(first + 1, _PAIRS_A_STEP // len(edges) + 1))]
         near += tree.query(some).shape[1]
         crossings += tree.query(some, "crosses").shape[1] / 2
-        if near > _NEIGHBOURS * len(edges) + _PAIRS_A_STEP or crossings > MAX_CROSSINGS + a_vertex * len(points):
+        if near > _NEIGHBOURS * len(edges) + _PAIRS_A_STEP or crossings > MAX_CROSSINGS + len(points) / 2:
             raise InputError(
                 f"{name} is too tangled: its edges cross or crowd each other more than the limit of {MAX_CROSSINGS:,} "
                 "times. Draw or save a simple outline."

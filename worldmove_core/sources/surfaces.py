@@ -56,7 +56,7 @@ def read(file: UserFile, grid: Grid) -> Surface:
     table, zones = rows.table, in_km(rows.drawn, grid.frame)
     table.dropped(rows.placed & ~rows.is_area, "with no polygon")
     if not (header := numbers.value_column(table, "value")):
-        check_crossings(zones[shapely.area(zones) > 0], file.name, a_vertex=1)
+        check_crossings(zones[shapely.area(zones) > 0], file.name)
         return Surface(
             _covered(zones, grid), f"the per cent of the cell that {file.name} covers (supplied)", table.account
         )
