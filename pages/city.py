@@ -6,10 +6,12 @@ import streamlit as st
 
 from worldmove_core.environment import PAGES
 from worldmove_core.places.search import choose
-from worldmove_core.portal import controls, layers, uploads, waiting
-from worldmove_core.portal.orders import Opening, boundary_of
-from worldmove_core.portal.text import accounts, badges, doubts, plain, rough
+from worldmove_core.portal import uploads
+from worldmove_core.portal.jobs.orders import Opening, boundary_of
+from worldmove_core.portal.routes import layers
 from worldmove_core.portal.views import downloads, settings
+from worldmove_core.portal.widgets import controls, waiting
+from worldmove_core.portal.widgets.text import accounts, badges, doubts, plain, rough
 
 VIEWS = {
     "Flows": "flows",

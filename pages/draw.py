@@ -6,10 +6,10 @@ from streamlit_folium import st_folium
 from worldmove_core.environment import PAGES
 from worldmove_core.errors import InputError
 from worldmove_core.places.search import MAX_QUERY, choose
-from worldmove_core.portal import controls, drawing
+from worldmove_core.portal.jobs.orders import boundary_of
 from worldmove_core.portal.messages import explain
-from worldmove_core.portal.orders import boundary_of
-from worldmove_core.portal.text import plain, rough
+from worldmove_core.portal.widgets import controls, drawing
+from worldmove_core.portal.widgets.text import plain, rough
 
 st.title("Draw an area")
 canvas, side = st.columns([3, 1])

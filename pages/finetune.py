@@ -5,8 +5,9 @@ import streamlit as st
 
 from worldmove_core.environment import PAGES
 from worldmove_core.places.search import MAX_QUERY, choose
-from worldmove_core.portal import private, uploads, waiting
-from worldmove_core.portal.text import plain
+from worldmove_core.portal import uploads
+from worldmove_core.portal.widgets import private, waiting
+from worldmove_core.portal.widgets.text import plain
 
 st.title("Fine-tune on your own data")
 st.markdown(

@@ -6,9 +6,10 @@ import streamlit as st
 
 from worldmove_core.environment import PAGES
 from worldmove_core.places.search import MAX_QUERY, search
-from worldmove_core.portal import controls, listing, maps, scenes
-from worldmove_core.portal.controls import LINKED
-from worldmove_core.portal.text import plain, rough
+from worldmove_core.portal import listing
+from worldmove_core.portal.widgets import controls, maps, scenes
+from worldmove_core.portal.widgets.controls import LINKED
+from worldmove_core.portal.widgets.text import plain, rough
 
 COLUMNS: dict[str, Any] = {
     "name": "City",

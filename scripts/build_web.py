@@ -10,7 +10,7 @@ import shapely
 from packages import natural_earth, npm
 
 from worldmove_core.environment import ASSETS
-from worldmove_core.portal.basemap import OVERVIEW
+from worldmove_core.portal.routes.basemap import OVERVIEW
 
 VENDORED = {
     ("leaflet", "1.9.4"): ["LICENSE", "dist/leaflet.js", "dist/leaflet.css"],

@@ -68,7 +68,7 @@ def test_a_real_cluster_loses_a_worker_and_a_batch_resumes(tmp_path):
 
 
 def test_a_failed_city_stops_no_other_and_the_rest_are_served(command, raster, tmp_path, monkeypatch):
-    from worldmove_core.portal.orders import Order
+    from worldmove_core.portal.jobs.orders import Order
     from worldmove_core.progress import silent
     from worldmove_core.run.cache import find
 

@@ -80,7 +80,8 @@ def test_traces_at_the_limit_fit(town, tmp_path):
 
 
 def test_a_published_city_of_too_many_people_is_refused_before_it_is_unpacked(town, tmp_path):
-    from worldmove_core.portal import orders, uploads
+    from worldmove_core.portal import uploads
+    from worldmove_core.portal.jobs import orders
 
     source = zipfile.ZipFile(wm.export(town, "worldmove", tmp_path / "small.zip"))
     np.lib.format.write_array_header_1_0(

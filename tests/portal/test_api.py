@@ -15,8 +15,8 @@ import requests
 import worldmove_core as wm
 from worldmove_core.environment import cache_dir
 from worldmove_core.portal import messages, uploads
-from worldmove_core.portal.jobs import Queue
-from worldmove_core.portal.pacing import Allowance, BusyError
+from worldmove_core.portal.jobs.queue import Queue
+from worldmove_core.portal.jobs.rate_limits import Allowance, BusyError
 
 
 def test_search_start_poll_and_download(portal):
@@ -101,7 +101,7 @@ def test_sending_a_damaged_upload_again_repairs_it():
 
 
 def test_only_a_new_job_counts_against_a_visitors_rate():
-    from worldmove_core.portal.orders import Order
+    from worldmove_core.portal.jobs.orders import Order
 
     queue, admit = Queue(), partial(Allowance("runs", 1).spend, "a")
     assert queue.submit(Order("Suva"), admit) is queue.submit(Order("Suva"), admit)
@@ -111,7 +111,7 @@ def test_only_a_new_job_counts_against_a_visitors_rate():
 
 
 def test_a_request_cannot_name_a_file_on_the_server(raster):
-    from worldmove_core.portal.orders import Order
+    from worldmove_core.portal.jobs.orders import Order
     from worldmove_core.progress import silent
 
     with pytest.raises(ValueError, match="no longer on the server"):
@@ -119,7 +119,7 @@ def test_a_request_cannot_name_a_file_on_the_server(raster):
 
 
 def test_a_hosted_portal_keeps_off_the_public_overpass_server():
-    from worldmove_core.portal.orders import Order
+    from worldmove_core.portal.jobs.orders import Order
 
     with pytest.raises(ValueError, match="public Overpass"):
         Order("Suva", pois="osm", hosted=True)

@@ -18,7 +18,7 @@ from worldmove_core.environment import ASSETS, PAGES, STREAMLIT_CONFIG
 from worldmove_core.errors import InputError
 from worldmove_core.portal.addresses import prefix
 from worldmove_core.portal.messages import explain
-from worldmove_core.portal.routes import ROUTES
+from worldmove_core.portal.routes.paths import ROUTES
 
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 4rem clamp(0.75rem, 2.5vw, 2.5rem) 2rem; }
@@ -41,7 +41,7 @@ def navigate() -> None:
     try:
         st.navigation(pages, position="top").run()
     except (InputError, OSError) as error:
-        from worldmove_core.portal.text import plain
+        from worldmove_core.portal.widgets.text import plain
 
         st.error(plain(explain(error)[0]))
 
@@ -71,7 +71,7 @@ async def lifespan(app: st.App) -> AsyncIterator[None]:
     sys.path[:] = [entry for entry in sys.path if not Path(entry).is_relative_to(Path(__file__).parents[1])]
     threading.Thread(target=_warm_up, daemon=True).start()
     yield
-    import_module("worldmove_core.portal.jobs").close_all()
+    import_module("worldmove_core.portal.jobs.queue").close_all()
 
 
 def serve(host: str = "127.0.0.1", port: int = 8501, base_path: str = "", open_browser: bool = True) -> None:

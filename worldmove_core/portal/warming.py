@@ -5,7 +5,9 @@ from importlib import import_module
 
 from worldmove_core.places import land
 from worldmove_core.places.search import search
-from worldmove_core.portal import basemap, jobs, layers, listing
+from worldmove_core.portal import listing
+from worldmove_core.portal.jobs import queue
+from worldmove_core.portal.routes import basemap, layers
 from worldmove_core.run.api import MODEL
 from worldmove_core.storage import checksum
 
@@ -25,7 +27,7 @@ def warm_up() -> None:
     from worldmove_core.model.bundle import load
 
     # Threads beyond the cores would spin, and hold up pages.
-    torch.set_num_threads(max(torch.get_num_threads() // jobs.WORKERS, 1))
+    torch.set_num_threads(max(torch.get_num_threads() // queue.WORKERS, 1))
 
     load(MODEL, checksum(MODEL))
     for module in ("portal.views.settings", "portal.views.analyses", "portal.views.validation", "exports.formats"):

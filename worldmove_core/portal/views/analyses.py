@@ -13,10 +13,12 @@ from worldmove_core.analysis.exposure import exposure
 from worldmove_core.analysis.findings import Findings
 from worldmove_core.analysis.prediction import TOP, prediction
 from worldmove_core.analysis.zones import size_for
-from worldmove_core.portal import charts, controls, layers, maps, private, scenes, uploads
+from worldmove_core.portal import uploads
 from worldmove_core.portal.addresses import is_hosted
-from worldmove_core.portal.controls import LINKED, SHAPES
-from worldmove_core.portal.text import plain
+from worldmove_core.portal.routes import layers
+from worldmove_core.portal.widgets import charts, controls, maps, private, scenes
+from worldmove_core.portal.widgets.controls import LINKED, SHAPES
+from worldmove_core.portal.widgets.text import plain
 from worldmove_core.run.folder import Run
 from worldmove_core.sources import overpass
 

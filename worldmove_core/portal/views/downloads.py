@@ -7,10 +7,11 @@ import streamlit as st
 from worldmove_core.analysis.regions import regions_of
 from worldmove_core.exports.formats import FORMATS, TOOLS
 from worldmove_core.exports.tables import TABLES
-from worldmove_core.portal import controls, layers
 from worldmove_core.portal.addresses import prefix
-from worldmove_core.portal.exporting import zones_of
-from worldmove_core.portal.text import plain
+from worldmove_core.portal.jobs.exporting import zones_of
+from worldmove_core.portal.routes import layers
+from worldmove_core.portal.widgets import controls
+from worldmove_core.portal.widgets.text import plain
 
 ZONINGS = {"The run's cells": "", **{f"H3 resolution {level}": f"h3:{level}" for level in (7, 6, 5)}, "My zones": None}
 

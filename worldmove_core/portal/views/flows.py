@@ -3,8 +3,9 @@
 import streamlit as st
 
 from worldmove_core.analysis import flows
-from worldmove_core.portal import controls, layers, maps, scenes
-from worldmove_core.portal.text import plain, rough
+from worldmove_core.portal.routes import layers
+from worldmove_core.portal.widgets import controls, maps, scenes
+from worldmove_core.portal.widgets.text import plain, rough
 
 WINDOWS = {"Home to work": None, "Morning peak": (6.0, 10.0), "Evening peak": (16.0, 20.0), "Any window": ()}
 

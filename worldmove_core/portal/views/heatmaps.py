@@ -5,7 +5,8 @@ import math
 import streamlit as st
 
 from worldmove_core.model.day import SLOTS
-from worldmove_core.portal import controls, layers, maps, scenes
+from worldmove_core.portal.routes import layers
+from worldmove_core.portal.widgets import controls, maps, scenes
 
 MEASURES = {
     "People present": ("present", "People a km²"),

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from worldmove_core.portal import controls, layers, maps, scenes
-from worldmove_core.portal.text import INPUT_NAMES, plain
+from worldmove_core.portal.routes import layers
+from worldmove_core.portal.widgets import controls, maps, scenes
+from worldmove_core.portal.widgets.text import INPUT_NAMES, plain
 
 
 def show(key: str) -> None:

@@ -4,9 +4,10 @@ from typing import Any
 
 import streamlit as st
 
-from worldmove_core.portal import controls, orders
 from worldmove_core.portal.addresses import is_hosted
-from worldmove_core.portal.controls import LINKED, SHAPES, TABLES
+from worldmove_core.portal.jobs import orders
+from worldmove_core.portal.widgets import controls
+from worldmove_core.portal.widgets.controls import LINKED, SHAPES, TABLES
 from worldmove_core.run.settings import Settings
 
 POPULATION = {

@@ -3,7 +3,8 @@
 import streamlit as st
 
 from worldmove_core.analysis import flows, summaries
-from worldmove_core.portal import charts, layers
+from worldmove_core.portal.routes import layers
+from worldmove_core.portal.widgets import charts
 
 
 def show(key: str) -> None:

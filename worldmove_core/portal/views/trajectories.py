@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from worldmove_core.portal import charts, controls, layers, maps, scenes
+from worldmove_core.portal.routes import layers
+from worldmove_core.portal.widgets import charts, controls, maps, scenes
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 

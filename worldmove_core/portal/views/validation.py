@@ -11,9 +11,10 @@ from worldmove_core.analysis import flows, metrics
 from worldmove_core.analysis.embeddings import embedding_table
 from worldmove_core.analysis.validation import COVERAGE, Validation, validate
 from worldmove_core.analysis.zones import size_for
-from worldmove_core.portal import charts, controls, layers, maps, private, scenes
-from worldmove_core.portal.text import plain
+from worldmove_core.portal.routes import layers
 from worldmove_core.portal.views import benchmark
+from worldmove_core.portal.widgets import charts, controls, maps, private, scenes
+from worldmove_core.portal.widgets.text import plain
 
 
 @lru_cache(maxsize=2)

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from worldmove_core.portal.scenes import ACTIVITY_COLOURS
+from worldmove_core.portal.widgets.scenes import ACTIVITY_COLOURS
 
 BLUE, ORANGE = "#0b6aa2", "#e69f00"
 SERIES = [BLUE, ORANGE, "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#8b97a3", "#f0e442"]

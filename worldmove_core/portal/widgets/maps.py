@@ -7,7 +7,7 @@ import streamlit as st
 
 from worldmove_core.environment import ASSETS
 from worldmove_core.portal.addresses import basemap
-from worldmove_core.portal.scenes import Scene
+from worldmove_core.portal.widgets.scenes import Scene
 
 _LOADER = """export default function (component) {
   const loaded = import(`${location.origin}${component.data.api}/web/map.js`);

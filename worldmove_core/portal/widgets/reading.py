@@ -12,7 +12,7 @@ from worldmove_core.files.units import UNITS
 from worldmove_core.files.user_file import UserFile
 from worldmove_core.model.day import ACTIVITIES
 from worldmove_core.portal.messages import READING
-from worldmove_core.portal.text import plain
+from worldmove_core.portal.widgets.text import plain
 
 ENCODINGS = {
     "cp1252": "Western Europe, Americas",

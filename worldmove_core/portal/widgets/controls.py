@@ -9,8 +9,9 @@ import streamlit as st
 from worldmove_core.analysis.zones import size_for, sizes
 from worldmove_core.errors import InputError
 from worldmove_core.files.preview import preview
-from worldmove_core.portal import reading, uploads
-from worldmove_core.portal.text import plain
+from worldmove_core.portal import uploads
+from worldmove_core.portal.widgets import reading
+from worldmove_core.portal.widgets.text import plain
 from worldmove_core.run.folder import Run
 
 T = TypeVar("T")

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from worldmove_core.errors import CancelledError
+from worldmove_core.portal.jobs.rate_limits import BusyError
 from worldmove_core.portal.messages import explain
-from worldmove_core.portal.pacing import BusyError
 from worldmove_core.progress import Progress
 
 WORKERS = 2  # so that one long job does not hold up everyone

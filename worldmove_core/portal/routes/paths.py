@@ -19,7 +19,7 @@ from starlette.staticfiles import StaticFiles
 
 from worldmove_core.environment import ASSETS
 from worldmove_core.errors import InputError
-from worldmove_core.portal import jobs, pacing
+from worldmove_core.portal.jobs import queue, rate_limits
 from worldmove_core.portal.messages import explain
 
 Handler = Callable[[Request], Response]
@@ -34,13 +34,13 @@ def _client(request: Request) -> str:
 
 def refusal(error: Exception, status: int = 400) -> Response:
     """An error as JSON. `status` is that of bad input."""
-    if isinstance(error, pacing.BusyError):
+    if isinstance(error, rate_limits.BusyError):
         return JSONResponse({"error": str(error)}, error.status, {"Retry-After": "10"})
     message, own = explain(error)
     return JSONResponse({"error": message}, status if own == 400 else own)
 
 
-def refusing(status: int, allowance: pacing.Allowance | None = None) -> Callable[[Handler], Handler]:
+def refusing(status: int, allowance: rate_limits.Allowance | None = None) -> Callable[[Handler], Handler]:
     """Answer an `InputError` with its message and a status, and a client past an allowance with 429."""
 
     def decorate(handler: Handler) -> Handler:
@@ -68,7 +68,7 @@ def _deck(request: Request) -> Response:
 
 @refusing(404)
 def _tile(request: Request) -> Response:
-    from worldmove_core.portal import basemap
+    from worldmove_core.portal.routes import basemap
 
     zoom, x, y = (request.path_params[name] for name in "zxy")
     if zoom > basemap.MAX_ZOOM or max(x, y) >= 2**zoom:
@@ -78,7 +78,7 @@ def _tile(request: Request) -> Response:
 
 @refusing(400)
 def _labels(request: Request) -> Response:
-    from worldmove_core.portal import basemap
+    from worldmove_core.portal.routes import basemap
 
     try:
         west, south, east, north, zoom = (
@@ -90,14 +90,14 @@ def _labels(request: Request) -> Response:
 
 
 def _world(request: Request) -> Response:
-    from worldmove_core.portal import layers
+    from worldmove_core.portal.routes import layers
 
     return Response(layers.cities_json(), media_type="application/json")
 
 
 @refusing(404)
 def _layer(request: Request) -> Response:
-    from worldmove_core.portal import layers
+    from worldmove_core.portal.routes import layers
 
     key, km, name = (request.path_params[part] for part in ("key", "km", "name"))
     if name == "zones":
@@ -106,12 +106,12 @@ def _layer(request: Request) -> Response:
     return Response(content, media_type="application/octet-stream", headers=_DAY | _RAW)
 
 
-def _order_download(request: Request) -> jobs.Job:
-    from worldmove_core.portal.exporting import Download
+def _order_download(request: Request) -> queue.Job:
+    from worldmove_core.portal.jobs.exporting import Download
 
-    pacing.DOWNLOADS.spend(_client(request))
+    rate_limits.DOWNLOADS.spend(_client(request))
     order = Download(request.path_params["key"], request.path_params["format"], request.query_params.get("zones", ""))
-    return (jobs.LARGE_DOWNLOADS if order.is_large() else jobs.DOWNLOADS).submit(order)
+    return (queue.LARGE_DOWNLOADS if order.is_large() else queue.DOWNLOADS).submit(order)
 
 
 async def _download(request: Request) -> Response:
@@ -132,13 +132,13 @@ async def _download(request: Request) -> Response:
 
 
 def _api(name: str) -> Handler:
-    return lambda request: getattr(import_module("worldmove_core.portal.api"), name)(request)
+    return lambda request: getattr(import_module("worldmove_core.portal.routes.api"), name)(request)
 
 
 async def _start(request: Request) -> Response:
     try:
-        pacing.RUNS.spend(_client(request))
-        return await (await run_in_threadpool(import_module, "worldmove_core.portal.api")).start(request)
+        rate_limits.RUNS.spend(_client(request))
+        return await (await run_in_threadpool(import_module, "worldmove_core.portal.routes.api")).start(request)
     except Exception as error:
         return refusal(error)
 
@@ -150,8 +150,8 @@ ROUTES = [
     Route("/labels", _labels),
     Route("/world", _world),
     Route("/runs/{key}/layers/{km:int}/{name}", _layer),
-    Route("/cities", refusing(400, pacing.QUERIES)(_api("cities"))),
+    Route("/cities", refusing(400, rate_limits.QUERIES)(_api("cities"))),
     Route("/runs", _start, methods=["POST"]),
-    Route("/jobs/{id}", refusing(404, pacing.QUERIES)(_api("poll"))),
+    Route("/jobs/{id}", refusing(404, rate_limits.QUERIES)(_api("poll"))),
     Route("/runs/{key}/download/{format}", _download),
 ]

@@ -6,9 +6,9 @@ from typing import Any
 import streamlit as st
 
 from worldmove_core.errors import InputError
-from worldmove_core.portal import pacing
-from worldmove_core.portal.jobs import QUEUE, Work
-from worldmove_core.portal.text import plain
+from worldmove_core.portal.jobs import rate_limits
+from worldmove_core.portal.jobs.queue import QUEUE, Work
+from worldmove_core.portal.widgets.text import plain
 from worldmove_core.run import cache
 
 _UNNOTICED_SECONDS = 0.25
@@ -16,7 +16,7 @@ _UNNOTICED_SECONDS = 0.25
 
 def admit() -> None:
     """Count new work against the visitor's rate of runs, which the API shares."""
-    pacing.RUNS.spend(st.context.ip_address or "127.0.0.1")
+    rate_limits.RUNS.spend(st.context.ip_address or "127.0.0.1")
 
 
 def result_of(order: Work) -> Any:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from worldmove_core.analysis.zones import Zones
 from worldmove_core.model.day import ACTIVITIES, SLOTS
 from worldmove_core.places.catalogue import City
-from worldmove_core.portal import layers
 from worldmove_core.portal.addresses import prefix
+from worldmove_core.portal.routes import layers
 
 Scene = dict[str, Any]
 # ColorBrewer's YlGnBu and PuOr, and Okabe and Ito's set: all hold up under colour blindness.

@@ -13,10 +13,11 @@ from worldmove_core.errors import InputError
 from worldmove_core.places.boundary import Boundary
 from worldmove_core.places.grid import GridKind
 from worldmove_core.places.search import choose, search
-from worldmove_core.portal import layers, uploads
+from worldmove_core.portal import uploads
 from worldmove_core.portal.addresses import is_hosted, prefix
-from worldmove_core.portal.jobs import QUEUE, Job
-from worldmove_core.portal.orders import Order, boundary_of
+from worldmove_core.portal.jobs.orders import Order, boundary_of
+from worldmove_core.portal.jobs.queue import QUEUE, Job
+from worldmove_core.portal.routes import layers
 from worldmove_core.profile.inputs import POI_SERVICES, POPULATION_SERVICES
 from worldmove_core.run.api import Outline
 from worldmove_core.run.settings import Settings

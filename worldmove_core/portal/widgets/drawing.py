@@ -14,8 +14,8 @@ from worldmove_core.places.boundary import Boundary
 from worldmove_core.places.grid import cover
 from worldmove_core.portal import uploads
 from worldmove_core.portal.addresses import basemap
-from worldmove_core.portal.basemap import MAX_ZOOM
-from worldmove_core.portal.orders import boundary_of, expected_seconds
+from worldmove_core.portal.jobs.orders import boundary_of, expected_seconds
+from worldmove_core.portal.routes.basemap import MAX_ZOOM
 from worldmove_core.profile.surroundings import surroundings
 from worldmove_core.sources.estimate import estimate
 from worldmove_core.sources.overlap import sum_over

@@ -11,7 +11,8 @@ import streamlit as st
 
 from worldmove_core.files.preview import Preview, preview
 from worldmove_core.files.user_file import UserFile
-from worldmove_core.portal import controls, reading, uploads, waiting
+from worldmove_core.portal import uploads
+from worldmove_core.portal.widgets import controls, reading, waiting
 from worldmove_core.progress import Progress
 
 

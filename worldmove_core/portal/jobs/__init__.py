@@ -1,0 +1,1 @@
+"""Work that outlives a page, and the limits on it."""

@@ -1,0 +1,1 @@
+"""HTTP routes: the maps' data, downloads and the API."""
