@@ -20,6 +20,15 @@ The model learnt from household travel surveys of Santiago, São Paulo, Buenos A
 )
 st.warning(COVERAGE)
 st.header("How close it comes")
+st.markdown(
+    """
+- **KS** is the largest gap between two distributions, such as those of generated and real trip lengths: 0 is a perfect
+  match, and 1 none. The mean is over trip length, radius of travel, stay duration and places a day.
+- **CPC**, the common part of commuters, is the share of flows that two maps have in common: 1 is a perfect match.
+- **Rhythm error** is the largest gap, at any time of day, in the share of people away from home.
+- **Ditras** is a well-known rule-based generator of trajectories, and the yardstick here.
+"""
+)
 benchmark.show()
 st.header("Credits")
 st.markdown(

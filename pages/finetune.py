@@ -5,7 +5,9 @@ import streamlit as st
 
 from worldmove_core.environment import PAGES
 from worldmove_core.places.search import MAX_QUERY, choose
-from worldmove_core.portal import uploads
+from worldmove_core.portal import state, uploads
+from worldmove_core.portal.jobs.queue import QUEUE
+from worldmove_core.portal.jobs.tuning import Tuning, outcome_of
 from worldmove_core.portal.widgets import private, waiting
 from worldmove_core.portal.widgets.text import plain
 
@@ -15,26 +17,30 @@ st.markdown(
     "a time in each row, under the names that scikit-mobility or trackintel use, or under your own. A gap in a trace "
     "counts as unknown. A fifth of the people are held out, to score the model before and after."
 )
-if traces := private.ask("Traces"):
+if traces := private.ask("Traces", lambda: state.keep(tuned="", tuning="")):
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("City", max_chars=MAX_QUERY, placeholder="That of the records", width=280).strip()
         whole_week = st.toggle("Days with no date cover all seven")
-        order = private.Tuning(traces, str(choose(name)[0].id) if name else "", whole_week)
+        order = Tuning(traces, choose(name)[0].id if name else None, whole_week)
         if st.button("Fine-tune", type="primary"):
-            st.session_state.tuning = order
-if "tuning" in st.session_state:
-    st.session_state.tuned = waiting.private_result_of("tuning")
+            state.keep(tuning=QUEUE.submit(order, waiting.admit).id, tuned="")
+if job := state.current().tuning:
+    state.keep(tuned=waiting.result_of(job, lambda: state.keep(tuning="")))
 
-if "tuned" in st.session_state:
-    link, place, account, report, scores = st.session_state.tuned
+if token := state.current().tuned:
+    outcome = outcome_of(token)
+    link, place = outcome.link, outcome.place
     st.subheader(plain(place))
-    st.markdown(plain(account))
+    st.markdown(plain(outcome.account))
     with st.container(horizontal=True):
         if st.button(f"Generate {plain(place)} with this model", type="primary"):
             st.switch_page(PAGES / "city.py", query_params=link)
         st.download_button(
-            "Download the model", uploads.path_of(link["model"]).read_bytes, "fine-tuned.safetensors", on_click="ignore"
+            "Download the model",
+            uploads.path_of(link.get("model", "")).read_bytes,
+            "fine-tuned.safetensors",
+            on_click="ignore",
         )
     left, right = st.columns(2)
-    left.dataframe(scores.round(3).rename_axis("On the people held out"), height="content")
-    right.dataframe(pd.Series(report, name="Count").rename_axis("The file"))
+    left.dataframe(pd.DataFrame(outcome.scores).round(3).rename_axis("On the people held out"), height="content")
+    right.dataframe(pd.Series(outcome.report, name="Count").rename_axis("The file"))

@@ -8,9 +8,10 @@ from worldmove_core.environment import PAGES
 from worldmove_core.places.search import MAX_QUERY, search
 from worldmove_core.portal import listing
 from worldmove_core.portal.widgets import controls, maps, scenes
-from worldmove_core.portal.widgets.controls import LINKED
-from worldmove_core.portal.widgets.text import plain, rough
+from worldmove_core.portal.widgets.controls import IN_BAR
+from worldmove_core.portal.widgets.text import counted, plain, rough
 
+MATCHES = 100
 COLUMNS: dict[str, Any] = {
     "name": "City",
     "region": "Region",
@@ -23,53 +24,39 @@ COLUMNS: dict[str, Any] = {
 if chosen := st.session_state.pop("chosen_city", None):
     st.switch_page(PAGES / "city.py", query_params={"city": str(chosen)})
 
-st.title("A synthetic week in any city")
-with st.container(horizontal=True):
-    query = st.text_input(
-        "City",
-        max_chars=MAX_QUERY,
-        placeholder="Nairobi, 北京, Córdoba, Argentina…",
-        icon=":material/search:",
-        live="150ms",
-        key="q",
-        width=380,
-        **LINKED,
-    )
-    continent = st.selectbox(
-        "Continent",
-        sorted(listing.cities().continent.unique()),
-        None,
-        placeholder="All",
-        key="continent",
-        width=170,
-        **LINKED,
-    )
-    country = st.selectbox(
-        "Country",
-        sorted(listing.within(continent).country.unique()),
-        None,
-        placeholder="All",
-        key="country",
-        width=210,
-        **LINKED,
-    )
-    least = controls.pick("Size", listing.SIZES, "size")
+st.container(key="top").title("A synthetic week in any city", anchor=False)
+with (bar := st.container(horizontal=True, gap="xsmall")):
+    hint, icon = "Find a city: Nairobi, 北京, Córdoba, Argentina…", ":material/search:"
+    query = st.text_input("City", "", MAX_QUERY, "q", placeholder=hint, icon=icon, live="150ms", width=420, **IN_BAR)
+with bar.container(horizontal=True, wrap=False, gap="xsmall", width=560):
+    continents = sorted(listing.cities().continent.unique())
+    continent = st.selectbox("Continent", continents, None, placeholder="Continent", key="continent", **IN_BAR)
+    countries = sorted(listing.within(continent).country.unique())
+    country = st.selectbox("Country", countries, None, placeholder="Country", key="country", **IN_BAR)
+    least = listing.SIZES[st.selectbox("Size", list(listing.SIZES), key="size", **IN_BAR)]
 
-matches = search(query, limit=6) if query.strip() else []
+shown, found = listing.within(continent, country, least), search(query, limit=MATCHES) if query.strip() else []
+if is_filtered := bool(continent or country or least):
+    found = [city for city in found if city.id in set(shown.id)]
 with st.container(horizontal=True, gap="xsmall", key="matches"):
-    for city in matches:
+    for city in found[:6]:
         label = f"**{plain(city.label)}** :gray[{plain(', '.join([rough(city.population), *city.notes]))}]"
         st.page_link(PAGES / "city.py", label=label, icon=":material/location_on:", query_params={"city": str(city.id)})
-    if query.strip() and not matches:
+    if query.strip() and not found:
         st.page_link(PAGES / "draw.py", label="No city matches. Draw its area instead.", icon=":material/edit:")
 
-shown = listing.within(continent, country, least)
-codes = shown.country_code.unique().tolist() if continent or country else None
-maps.show(
-    scenes.world(codes, least, next(iter(matches), None), shown),
-    lambda city: st.session_state.update(chosen_city=city),
-    "world",
-)
+
+def open_city(picked: int | str) -> None:
+    """Open the city of a dot, or the top match of the text at which Enter was pressed."""
+    matches = search(picked[:MAX_QUERY], limit=MATCHES) if isinstance(picked, str) else []
+    ids = (
+        city.id for city in matches if not is_filtered or city.id in set(listing.within(continent, country, least).id)
+    )
+    st.session_state.chosen_city = picked if isinstance(picked, int) else next(ids, None)
+
+
+maps.show(scenes.world(shown, is_filtered, next(iter(found), None)) | {"below": 30}, open_city, "world")
+shown = listing.matching(found) if query.strip() else shown
 
 
 def open_row() -> None:
@@ -78,7 +65,7 @@ def open_row() -> None:
         st.session_state.chosen_city = shown.id.iloc[row]
 
 
-st.caption(f"{len(shown):,} cities. Click a heading to sort, or a city to open it.")
+st.caption(f"{counted(len(shown), 'city', 'cities')}. Click a heading to sort, or a city to open it.")
 st.dataframe(
     shown[list(COLUMNS)],
     column_config=COLUMNS,

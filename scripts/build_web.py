@@ -1,4 +1,4 @@
-"""Build the map's outside parts: assets/world/overview.parquet, and Leaflet under assets/web/vendor.
+"""Build the map's outside parts: assets/world/overview.parquet and lines.parquet, and Leaflet under assets/web/vendor.
 
 python scripts/build_web.py
 """
@@ -10,7 +10,7 @@ import shapely
 from packages import natural_earth, npm
 
 from worldmove_core.environment import ASSETS
-from worldmove_core.portal.routes.basemap import OVERVIEW
+from worldmove_core.portal.routes.basemap import LINES, OVERVIEW
 
 VENDORED = {
     ("leaflet", "1.9.4"): ["LICENSE", "dist/leaflet.js", "dist/leaflet.css"],
@@ -33,6 +33,19 @@ def write_overview() -> None:
     pd.DataFrame(rows, columns=["kind", "wkb"]).to_parquet(OVERVIEW, compression="zstd", compression_level=19)
 
 
+def write_lines() -> None:
+    """Rivers, railways and main roads, without ferries, each with its box."""
+    layers = {"river": "ne_10m_rivers_lake_centerlines", "railway": "ne_10m_railroads", "road": "ne_10m_roads"}
+    tables = []
+    for kind, layer in layers.items():
+        lines = natural_earth(layer).query("not featurecla.str.contains('(?i)ferry|lake')").geometry.dropna()
+        parts = shapely.get_parts(shapely.set_precision(lines.simplify(0.002).to_numpy(), 2**-10))
+        parts = parts[~shapely.is_empty(parts)]
+        boxes = pd.DataFrame(shapely.bounds(parts), columns=["west", "south", "east", "north"], dtype="float32")
+        tables.append(boxes.assign(kind=kind, wkb=shapely.to_wkb(parts)))
+    pd.concat(tables, ignore_index=True).to_parquet(LINES, compression="zstd", compression_level=19)
+
+
 def vendor() -> None:
     for (name, version), patterns in VENDORED.items():
         package = npm(name, version)
@@ -44,4 +57,5 @@ def vendor() -> None:
 
 if __name__ == "__main__":
     write_overview()
+    write_lines()
     vendor()

@@ -161,3 +161,23 @@ def test_the_bundled_model_is_private_and_an_overfitted_one_is_not(data):
         min(attack(fit_denoisers(copy.deepcopy(networks), few, Recipe(steps=700, batch=128)), few, others).values())
         > 0.7
     )
+
+
+def test_the_verdict_tells_a_match_from_noise(town, tmp_path):
+    stays = pd.read_csv(wm.export(wm.generate("Reykjavik", people=400, seed=1), "stays.csv", tmp_path / "real.csv"))
+    noise = stays.assign(activity=stays.activity.where(stays.start_slot == 0, "other"))
+    noise.loc[stays.start_slot > 0, ["lon", "lat"]] = (
+        town.cells[["lon", "lat"]].sample((stays.start_slot > 0).sum(), replace=True, random_state=0).to_numpy()
+    )
+    noise.to_csv(tmp_path / "noise.csv", index=False)
+    real, fake = (wm.validate(town, tmp_path / name) for name in ("real.csv", "noise.csv"))
+    assert (real.verdict[0][:13], len(real.verdict), fake.verdict[0][:12]) == ("A close match", 1, "A poor match")
+    assert 0 < real.halves["Mean KS"] < 0.08
+
+
+def test_the_verdict_says_when_the_model_learnt_from_that_city(tmp_path):
+    run = wm.generate("Nantes", people=150, days=1)
+    assert (
+        "trained on the survey of Nantes"
+        in wm.validate(run, wm.export(run, "stays.csv", tmp_path / "s.csv")).verdict[-1]
+    )

@@ -17,8 +17,11 @@ export function legendRow(text, style) {
   return element("div", {}, mark, text);
 }
 
+/** The point in the district that is chosen on each area's flow map. */
+export const chosenPlaces = new Map();
+
 const fetched = new Map();
-const REMEMBERED = 12;
+const REMEMBERED = 24;
 
 /** The body at an address, as "json" or as "floats". The latest few are kept. */
 export function load(address, kind) {

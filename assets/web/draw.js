@@ -27,3 +27,12 @@ L.Map.addInitHook(function () {
     }
   });
 });
+
+// The page hears only of saved edits, so each step of one counts as saved. What is on the map is then what is generated.
+L.Map.addInitHook(function () {
+  let timer;
+  this.on("draw:editvertex draw:editmove draw:editresize draw:editstop draw:deletestop", () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => this.fire("draw:edited", { layers: L.layerGroup() }), 100);
+  });
+});

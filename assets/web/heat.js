@@ -2,16 +2,18 @@
 import { legendRow, load, rgb, rough } from "./common.js";
 
 export async function heat(scene) {
-  const [zones, values] = await Promise.all([load(scene.zones, "json"), Array.isArray(scene.values) ? scene.values : load(scene.values, "floats")]);
+  const [zones, values] = await Promise.all([typeof scene.zones === "string" ? load(scene.zones, "json") : scene.zones, Array.isArray(scene.values) ? scene.values : load(scene.values, "floats")]);
   const { breaks, colours } = scene;
   const tints = colours.map((colour) => [...rgb(colour), 205]);
-  const valueOf = (zone, moment) => values[moment * zones.rings.length + zone];
+  const owner = (ring) => zones.owners?.[ring] ?? ring;
+  const valueOf = (ring, moment) => values[moment * zones.names.length + owner(ring)];
   const classOf = (value) => breaks.filter((edge) => value >= edge).length;
   const range = (at) => (at === 0 ? `Under ${rough(breaks[0])}` : at === breaks.length ? `${rough(breaks[at - 1])} or more` : `${rough(breaks[at - 1])} to ${rough(breaks[at])}`);
   const rows = colours.map((background, at) => legendRow(scene.classes?.[at] ?? range(at), { background }));
   const marked = (scene.marked ?? []).map((zone) => zones.rings[zone]);
   return {
-    legend: scene.classes ? rows : rows.reverse(),
+    legend: () => (scene.classes ? rows : rows.toReversed()),
+    names: zones.middles && (() => zones.middles.map((position, zone) => [zones.names[zone], position, -9])),
     layers: (_, moment) => [
       new deck.SolidPolygonLayer({
         id: "heat", data: zones.rings, pickable: true, getPolygon: (ring) => ring,
@@ -22,7 +24,7 @@ export async function heat(scene) {
     ],
     describe({ index }, moment) {
       const value = valueOf(index, moment);
-      return `${zones.names[index]}\n${scene.unit}: ${value === null ? "none" : (scene.classes?.[classOf(value)] ?? rough(value))}`;
+      return `${zones.names[owner(index)]}\n${scene.unit}: ${value === null ? "none" : (scene.classes?.[classOf(value)] ?? rough(value))}`;
     },
     pick: (info) => (scene.pickable && info.picked ? info.index : undefined),
   };

@@ -1,6 +1,6 @@
 // The map component: turns a scene from worldmove_core/portal/scenes.py into panes, and keeps the view in the address.
 import { Clock } from "./clock.js";
-import { element } from "./common.js";
+import { chosenPlaces, element } from "./common.js";
 import { flows } from "./flows.js";
 import { heat } from "./heat.js";
 import { Pane } from "./pane.js";
@@ -20,7 +20,7 @@ function numbersIn(name) {
 function savedCamera({ kind, bounds: [, south, , north] }) {
   const [latitude, longitude, zoom] = numbersIn("at");
   const near = kind === "world" || (latitude > south - 3 && latitude < north + 3);
-  return near && Math.abs(latitude) < 86 && Math.abs(longitude) < 540 && zoom >= -1 && zoom <= 16 ? { longitude, latitude, zoom, moved: true } : undefined;
+  return near && Math.abs(latitude) < 86 && Math.abs(longitude) < 540 && zoom >= -1.2 && zoom <= 16 ? { longitude, latitude, zoom, moved: true } : undefined;
 }
 
 /** Streamlit rewrites the address as its own controls change, so this runs on a timer. */
@@ -28,11 +28,28 @@ function remember({ panes, path }) {
   const address = new URL(location);
   const camera = panes[0]?.camera;
   if (camera?.moved) address.searchParams.set("at", [camera.latitude.toFixed(4), camera.longitude.toFixed(4), camera.zoom.toFixed(2)]);
+  else if (camera) address.searchParams.delete("at");
+  const place = panes[0]?.scene?.place;
+  if (chosenPlaces.get(place)) address.searchParams.set("district", chosenPlaces.get(place));
+  else if (chosenPlaces.has(place)) address.searchParams.delete("district");
   const clocks = panes.map((pane) => pane.clock).filter(Boolean);
   if (clocks.some((clock) => clock.touched) && !clocks.some((clock) => clock.playing)) {
     address.searchParams.set("t", clocks.map((clock) => +clock.moment.toFixed(1)));
   }
   if (address.pathname === path && address.href !== location.href) history.replaceState(history.state, "", address);
+}
+
+/** A map reaches down to the foot of the window, leaving room for what the scene puts `below` it. */
+function fill({ root, panes, below }) {
+  const scrolled = document.querySelector('[data-testid="stMain"]')?.scrollTop ?? 0;
+  const room = innerHeight - root.getBoundingClientRect().top - scrolled - 8 - below;
+  const stacked = innerWidth <= 640 ? panes.length : 1;
+  root.style.setProperty("--height", `${Math.max(Math.round(room / Math.max(stacked, 1)), 320)}px`);
+}
+
+/** On the world page, Enter in the search box opens its top match. */
+function onEnter(map, { key, target, isComposing }) {
+  if (key === "Enter" && !isComposing && target.closest?.(".st-key-q") && target.value.trim()) map.pick(target.value);
 }
 
 function setClock(pane, scene, index) {
@@ -49,13 +66,16 @@ export async function show({ parentElement, data: scene, setTriggerValue }) {
   if (!parentElement.map) {
     const fresh = (parentElement.map = { root: element("div", { className: "wm" }), panes: [], path: location.pathname });
     parentElement.append(fresh.root);
-    fresh.timer = setInterval(() => remember(fresh), 400);
+    fresh.timer = setInterval(() => [remember, fill].forEach((step) => step(fresh)), 400);
+    document.addEventListener("keydown", (fresh.onKey = (event) => onEnter(fresh, event)), true);
   }
   const map = parentElement.map;
   map.pick = (id) => setTriggerValue("pick", { id });
   const text = JSON.stringify(scene);
   if (map.latest === text) return;
   map.latest = text;
+  map.below = scene.below ?? 0;
+  if (numbersIn("district").length === 2 && !chosenPlaces.has(scene.place)) chosenPlaces.set(scene.place, numbersIn("district"));
   map.root.classList.toggle("wm-short", Boolean(scene.short));
   try {
     const [drawing] = await Promise.all([DRAWINGS[scene.kind](scene), library]);
@@ -69,8 +89,11 @@ export async function show({ parentElement, data: scene, setTriggerValue }) {
         if (id !== undefined) map.pick(id);
       };
       setClock(pane, scene, index);
+      fill(map);
       pane.show(scene, drawing, savedCamera(scene));
-      if (scene.focus && `${scene.focus}` !== map.focus) pane.move(pane.whole(scene.focus));
+      // A link's own camera goes before the first focus.
+      const isNew = map.focus ? `${scene.focus}` !== map.focus : !pane.camera.moved;
+      if (scene.focus && (isNew || !pane.camera.moved)) pane.move(pane.whole(scene.focus), false);
     });
     map.focus = `${scene.focus}`;
   } catch (error) {
@@ -83,6 +106,7 @@ export function remove({ parentElement }) {
   const map = parentElement.map;
   if (!map) return;
   clearInterval(map.timer);
+  document.removeEventListener("keydown", map.onKey, true);
   for (const pane of map.panes) pane.remove();
   map.root.remove();
   map.latest = parentElement.map = undefined;

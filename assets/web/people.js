@@ -73,7 +73,7 @@ export async function people(scene) {
     new deck.ScatterplotLayer({ id: "now", data: [place(stayOf(scene.person, time), time, [], 0)], ...ringed, getRadius: 5, getPosition: (point) => point, getFillColor: [0, 0, 0] }),
   ];
   return {
-    legend: scene.activities.map(([name, background]) => legendRow(name, { background, width: "10px", height: "10px", borderRadius: "50%" })),
+    legend: () => scene.activities.map(([name, background]) => legendRow(name, { background, width: "10px", height: "10px", borderRadius: "50%" })),
     layers: (_, time) => [...crowd(time), ...(own.length ? chosen(time) : [])],
     describe: ({ index }, time) => `Person ${index}\n${scene.activities[at(stayOf(index, time), ACTIVITY)][0]}\nClick to follow`,
     pick: (info) => (info.picked ? info.index : undefined),

@@ -71,7 +71,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     """A page that fails its test if it throws, shows a failure or asks for anything off this computer."""
-    page, faults = browser.new_page(viewport={"width": 1280, "height": 900}), []
+    page, faults = browser.new_page(viewport={"width": 1280, "height": 800}), []
     page.set_default_timeout(60_000)
     page.route(lambda url: "//127.0.0.1:" not in url, lambda route: (faults.append(route.request.url), route.abort()))
     page.on("pageerror", lambda error: faults.append(error))
@@ -80,6 +80,18 @@ def page(browser):
     page.close()
     assert not faults
     assert not failed
+
+
+@pytest.fixture
+def label(page):
+    """Expects the note on the data to hold some text."""
+
+    def expected(text):
+        page.get_by_role("button", name="Data:").click()
+        expect(page.get_by_test_id("stPopoverBody").get_by_text(text)).to_be_visible()
+        page.keyboard.press("Escape")
+
+    return expected
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import threading
 import time
 from dataclasses import dataclass
 from functools import partial
+from types import SimpleNamespace
 
 import pandas as pd
 import psutil
@@ -15,7 +16,7 @@ import requests
 import worldmove_core as wm
 from worldmove_core.environment import cache_dir
 from worldmove_core.portal import messages, uploads
-from worldmove_core.portal.jobs.queue import Queue
+from worldmove_core.portal.jobs.queue import Job, Queue
 from worldmove_core.portal.jobs.rate_limits import Allowance, BusyError
 
 
@@ -142,11 +143,23 @@ def test_the_queue_is_bounded_and_cancels_only_for_the_last_visitor():
         job.watch("a")
         job.watch("b")
         job.leave("a")
-        assert not job.cancelled
+        assert job.is_wanted()
         job.leave("b")
         assert job.ended.wait(5)
     finally:
         queue.close()
+
+
+def test_a_job_stops_once_nobody_waits_or_a_reloaded_page_cancels(monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr("worldmove_core.portal.jobs.queue.time", SimpleNamespace(monotonic=lambda: clock[0]))
+    forgotten, cancelled, kept = (Job(began_at=0) for _ in range(3))
+    for job in (forgotten, cancelled, kept):
+        job.watch("before the reload")
+    cancelled.leave("after the reload")
+    for clock[0], wanted in ((3, [True, False, True]), (11, [True, False, True]), (13, [False, False, True])):
+        kept.watch("a")
+        assert [job.is_wanted() for job in (forgotten, cancelled, kept)] == wanted
 
 
 def test_an_allowance_is_for_each_client():

@@ -15,28 +15,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import worldmove_core as wm
-
-
-def blue(image):
-    return ((image[..., 2] - image[..., 0] > 60) & (image[..., 0] < 170))[:, 220:].sum()
-
-
-def downloaded(page, link):
-    with page.expect_download() as download:
-        link.click()
-    return download.value.path()
-
-
-def click_map(page, lon, lat, camera):
-    """Click a position, given the map's latitude, longitude and zoom."""
-    box, size = page.locator(".wm-pane").bounding_box(), 512 * 2 ** camera[2]
-    north = (np.arcsinh(np.tan(np.radians(lat))) - np.arcsinh(np.tan(np.radians(camera[0])))) / (2 * np.pi)
-    x, y = box["x"] + box["width"] / 2 + (lon - camera[1]) / 360 * size, box["y"] + box["height"] / 2 - north * size
-    page.mouse.move(x, y, steps=2)
-    expect(page.locator(".wm-tip")).to_be_visible()
-    tip = page.locator(".wm-tip").inner_text()
-    page.mouse.click(x, y)
-    return tip
+from tests.portal.gestures import blue, choose, click_map, downloaded
 
 
 def test_click_a_city_on_the_world_map(page, portal, pixels):
@@ -47,12 +26,12 @@ def test_click_a_city_on_the_world_map(page, portal, pixels):
     assert blue(pixels("flows")) > 2000
 
 
-def test_search_and_download(page, portal, pixels, tmp_path):
+def test_search_and_download(page, label, portal, pixels, tmp_path):
     page.goto(portal)
     page.get_by_role("textbox", name="City").press_sequentially("nairbi")
     page.get_by_role("link", name="Nairobi, Kenya").click()
     assert blue(pixels("flows")) > 2000
-    expect(page.get_by_text("Points of interest: absent")).to_be_visible()
+    label("Points of interest: absent")
     zipfile.ZipFile(downloaded(page, page.get_by_role("link", name="Download zip"))).extractall(tmp_path)
     assert wm.Run(tmp_path).stays.equals(wm.generate("Nairobi", people=10_000).stays)
     page.get_by_role("radio", name="Download").click()
@@ -60,7 +39,7 @@ def test_search_and_download(page, portal, pixels, tmp_path):
 
 
 @pytest.mark.parametrize("tool", ["rectangle", "circle"])
-def test_draw_and_generate(page, portal, pixels, tool):
+def test_draw_and_generate(page, label, portal, pixels, tool):
     page.goto(f"{portal}/draw?near=Nairobi")
     frame = page.frame_locator("iframe")
     expect(frame.get_by_text("Nairobi", exact=True)).to_be_visible()
@@ -74,7 +53,7 @@ def test_draw_and_generate(page, portal, pixels, tool):
     shape = shapely.from_geojson(downloaded(page, page.get_by_role("button", name="Save the shape")).read_text())
     assert shape.area / shape.envelope.area == pytest.approx(1 if tool == "rectangle" else np.pi / 4, abs=0.01)
     page.get_by_role("button", name="Generate").click()
-    expect(page.get_by_text("Surroundings: estimated")).to_be_visible()
+    label("Surroundings: estimated")
     assert blue(pixels("flows")) > 1000
 
 
@@ -108,22 +87,8 @@ def test_the_animation_plays_and_follows_a_person(page, portal, pixels):
     page.goto(f"{portal}/city?city=Nairobi&view=Trajectories&at=-1.28,36.82,10")
     pixels("people")
     person = click_map(page, 36.82, -1.28, (-1.28, 36.82, 10)).split()[1]
-    expect(page.get_by_text(f"The days of person {person}")).to_be_visible()
-
-
-def test_a_zone_can_be_clicked_and_the_view_is_kept(page, portal, pixels):
-    from worldmove_core.analysis.zones import Zones
-
-    zones = Zones(wm.make_profile("Nairobi"), 8)
-    lon, lat = zones.lonlat[zones.total(zones.run.cells.jobs).argmax()]
-    page.goto(f"{portal}/city?city=Nairobi&km=8+km&at=-1.27,36.85,10.5")
-    pixels("flows")
-    scale = page.locator(".wm-scale").get_attribute("style")
-    click_map(page, lon, lat, (-1.27, 36.85, 10.5))
-    expect(page.get_by_text("Out of the zone")).to_be_visible()
-    page.get_by_role("radio", name="Heatmaps").click()
-    assert blue(pixels("heat")) > 5000
-    assert page.locator(".wm-scale").get_attribute("style") == scale
+    expect(page.get_by_text(f"The days of person {person}")).to_be_in_viewport()
+    expect(page).not_to_have_url(re.compile("at="))  # the camera has gone to their places
 
 
 @pytest.mark.parametrize(
@@ -136,12 +101,12 @@ def test_a_zone_can_be_clicked_and_the_view_is_kept(page, portal, pixels):
         ("view=Validate", "Daily motifs"),
         ("view=Validate&check=Embeddings", "k-means cluster"),
         ("view=Validate&check=Benchmark", "beside Ditras"),
-        ("view=Analyse", "Infectious per 100,000"),
+        ("view=Analyse", "Infectious per 100,000, trips cut"),
         ("view=Analyse&analysis=Emissions", "a km² (estimated)"),
         ("commute=0", "Nobody in this run has a workplace"),
         ("commute=0&view=Profile&feature=Jobs", "Jobs a km²"),
         ("commute=0&view=Charts", "Commute lengths"),
-        ("stay_home=80&commute=80", "add up to over 1"),
+        ("stay_home=80&commute=80", "80% commuting add up to over 100%"),
     ],
 )
 def test_every_view_at_phone_width(page, portal, query, text):
@@ -151,7 +116,7 @@ def test_every_view_at_phone_width(page, portal, query, text):
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
 
 
-def test_views_that_take_a_file(page, portal, pixels, raster, tmp_path):
+def test_views_that_take_a_file(page, label, portal, pixels, raster, tmp_path):
     traces = wm.export(wm.generate("Suva", people=120, seed=3), "stays.csv", tmp_path / "traces.csv")
     layer = raster(np.arange(100).reshape(10, 10), (178.3, -18.3, 178.7, -17.9))
     for query, file, text in [
@@ -163,41 +128,29 @@ def test_views_that_take_a_file(page, portal, pixels, raster, tmp_path):
         expect(page.get_by_role("radio", name="Flows")).to_be_visible()
         page.get_by_test_id("stMain").locator("input[type=file]").set_input_files(file)
         expect(page.get_by_text(text).first).to_be_visible()
-    page.goto(f"{portal}/finetune")
-    page.locator("input[type=file]").set_input_files(traces)
-    page.get_by_role("button", name="Fine-tune").click()
-    page.get_by_role("button", name="Generate Suva with this model").click()
-    expect(page.get_by_text("Mobility level: supplied")).to_be_visible()
     page.goto(portal)
     page.get_by_text("Open a city downloaded").click()
     page.locator("input[type=file]").set_input_files(
         wm.export(wm.generate("Suva", people=120), "worldmove", tmp_path / "Suva.zip")
     )
-    expect(page.get_by_text("Trajectories: supplied")).to_be_visible()
+    label("Trajectories: supplied")
     assert blue(pixels("flows")) > 1000
 
 
 def test_a_users_jobs_can_be_uploaded(page, portal, tmp_path):
     (path := tmp_path / "employers.csv").write_text("lon,lat,jobs\n178.45,-18.12,9000\n")
     page.goto(f"{portal}/city?city=Suva&people=800")
-    expect(page.get_by_text("Jobs: estimated")).to_be_visible()
+    expect(page.get_by_text("mean commute")).to_be_visible()
     page.get_by_role("button", name="Inputs").click()
     page.get_by_test_id("stFileUploader").filter(has_text="Jobs").locator("input").set_input_files(path)
     expect(page.get_by_text("Jobs: partly supplied")).to_be_visible()
-
-
-def choose(page, label, option):
-    box = page.get_by_role("combobox", name=label)
-    box.click(trial=True)  # waits for the box to stand still, since any scroll closes its list
-    box.fill(option)
-    box.press("Enter")
 
 
 def test_a_doubtful_file_is_settled_with_drop_downs_that_the_address_keeps(page, portal, tmp_path):
     text = "Ward,lon,lat,staff_2010,staff_2020\nSão João,178.45,-18.12,1000,9000\n"
     (path := tmp_path / "employers.csv").write_bytes(text.encode("cp1252"))
     page.goto(f"{portal}/city?city=Suva&people=800")
-    expect(page.get_by_text("Jobs: estimated")).to_be_visible()
+    expect(page.get_by_text("mean commute")).to_be_visible()
     page.get_by_role("button", name="Inputs").click()
     page.get_by_test_id("stFileUploader").filter(has_text="Jobs").locator("input").set_input_files(path)
     expect(page.get_by_text("is not UTF-8 text")).to_be_visible()
@@ -260,10 +213,12 @@ def test_a_job_survives_a_reload_and_can_be_cancelled(page, portal):
     page.reload()
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_text("Cancelled.")).to_be_visible()
+    page.reload()
+    expect(page.get_by_role("button", name="Start again")).to_be_visible()
 
 
 def test_with_a_network_streets_appear_and_measured_inputs_come_on_request(
-    page, services, serving, free_port, pixels, raster, monkeypatch
+    page, label, services, serving, free_port, pixels, raster, monkeypatch
 ):
     Image.new("RGB", (256, 256), "black").save(tile := io.BytesIO(), "PNG")
     fiji = raster(np.full((40, 40), 100), (178.3, -18.3, 178.7, -17.9)).read_bytes()
@@ -274,17 +229,23 @@ def test_with_a_network_streets_appear_and_measured_inputs_come_on_request(
         [sys.executable, "-m", "worldmove_core", "serve", "--port", port, "--no-browser"], f"http://127.0.0.1:{port}"
     ) as address:
         page.goto(f"{address}/city?city=Suva&people=800")
-        expect(page.get_by_text("Population: estimated")).to_be_visible()
+        label("Population: estimated")
         assert np.median(pixels("flows")) < 150
         assert all(path.endswith(".png") for path, *_ in services.requests)
-        page.goto(f"{address}/city?city=Suva&people=800&population=WorldPop,+1+km")
-        expect(page.get_by_text("Population: measured")).to_be_visible()
-        page.goto(f"{address}/city?city=Suva&people=800&pois=OpenStreetMap")
+        services.replies["v1.tif"] = ["stall", "stall", fiji]
+        page.get_by_role("button", name="Use WorldPop").click()
+        expect(page.get_by_text("Until then, this is the run before your change")).to_be_visible()
+        assert blue(pixels("flows")) > 500
+        expect(page.get_by_role("button", name="Data: measured")).to_be_visible()
+        page.get_by_role("button", name="Add OpenStreetMap").click()
         expect(page.get_by_text("Overpass answered HTTP 406")).to_be_visible()
+        assert blue(pixels("flows")) > 500
         cafe = {"type": "node", "id": 1, "lon": 178.44, "lat": -18.13, "tags": {"amenity": "cafe"}}
         services.replies["overpass"] = [json.dumps({"elements": [cafe]}).encode()]
-        page.goto(f"{address}/city?city=Suva&people=700&pois=OpenStreetMap")
-        expect(page.get_by_text("Points of interest: measured")).to_be_visible()
+        page.get_by_role("button", name="Try again").click()
+        expect(page.get_by_role("link", name="Download zip")).to_be_enabled()
+        expect(page.get_by_text("the run before your change")).to_have_count(0)
+        label("Points of interest: measured")
         expect(page.locator(".wm-credit")).to_contain_text("Tiles © 127.0.0.1")
         link = page.locator(".wm-credit").get_by_role("link", name="OpenStreetMap")
         expect(link).to_have_attribute("href", "https://www.openstreetmap.org/copyright")

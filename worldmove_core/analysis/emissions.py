@@ -23,6 +23,7 @@ from worldmove_core.run.folder import Run
 FUELS = {
     "petrol": ((0.4519468, 0.096046026, -0.001094078, 7.246e-6), 2.31),
     "diesel": ((0.481912969, 0.069094402, -0.000664707, 5.238e-6), 2.68),
+    "electric": ((0, 0, 0, 0), 0),  # nothing leaves its tailpipe
 }
 # Assumed: the share of road passenger km, people aboard, and fuel burnt against a car.
 FLEET = pd.DataFrame(
@@ -94,7 +95,7 @@ def _checked(fleet: pd.DataFrame) -> pd.DataFrame:
         not set(FLEET) <= set(fleet)
         or not (fleet.fuel.isin(FUELS) & fleet.share.ge(0) & fleet.occupancy.gt(0) & fleet["size"].ge(0)).all()
     ):
-        raise InputError(f"Each vehicle needs a fuel ({' or '.join(FUELS)}), a share, an occupancy above 0 and a size.")
+        raise InputError(f"Each vehicle needs a fuel ({', '.join(FUELS)}), a share, an occupancy above 0 and a size.")
     if not any(abs(fleet.share.sum() / whole - 1) <= SHARES_OFF for whole in (1, 100)):
         raise InputError(f"The fleet's shares add up to {fleet.share.sum():g}. They must make 1, or 100 per cent.")
     return fleet.assign(share=fleet.share / fleet.share.sum(), vehicle=fleet.vehicle.map(str).map(inert))
@@ -163,7 +164,7 @@ def emissions(run: Run, traffic: Traffic | None = None, fleet: pd.DataFrame = FL
         f"Speed follows the Bureau of Public Roads' curve from {traffic.free_speed:g} km/h, with the busiest half "
         f"hour at {traffic.peak_load:g} times capacity.",
         "Fuel follows the UK Department for Transport's TAG curves for cars, scaled by each vehicle's size; a "
-        "litre gives 2.31 kg of CO2 as petrol and 2.68 as diesel.",
+        "litre gives 2.31 kg of CO2 as petrol and 2.68 as diesel. Electric vehicles count as none.",
         f"The what-if removes {traffic.peak_cut:.0%} of vehicles from 06:00 to 10:00 and from 16:00 to 20:00.",
         *fleet.attrs.values(),
     ]

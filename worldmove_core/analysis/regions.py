@@ -97,7 +97,8 @@ def _rows_of_one(matrix: sparse.sparray) -> sparse.csr_array:
     return sparse.csr_array(sparse.diags_array(1 / matrix.sum(axis=1)) @ matrix).sorted_indices()
 
 
-def _each_in_one(of_cell: NDArray) -> sparse.csr_array:
+def each_in_one(of_cell: NDArray) -> sparse.csr_array:
+    """The `share` of regions that hold whole cells."""
     return sparse.csr_array((np.ones(len(of_cell)), (np.arange(len(of_cell)), of_cell)))
 
 
@@ -139,7 +140,7 @@ def _of_h3(run: Run, resolution: int) -> Regions:
     ids = ids if is_whole else np.unique([near for cell in ids for near in h3.grid_disk(cell, 1)])
     shapes = shapely.transform(grid.hexagons(ids, run.frame), run.frame.to_degrees)
     shared = None if is_whole else _among(run, shapes, ids.tolist())
-    return replace(shared, account="") if shared else Regions(ids, shapes, _each_in_one(of_cell), "zone")
+    return replace(shared, account="") if shared else Regions(ids, shapes, each_in_one(of_cell), "zone")
 
 
 def _texts(table: Table, header: str) -> pd.Series:
@@ -186,5 +187,5 @@ def regions_of(run: Run, zones: File | None = None) -> Regions:
     """The run's own cells; "h3:7" and the like; or a file's polygons."""
     if not zones:
         cells = run.cells.cell.to_numpy()
-        return Regions(cells, shapely.transform(cell_shapes(run), run.frame.to_degrees), _each_in_one(cells), "cell")
+        return Regions(cells, shapely.transform(cell_shapes(run), run.frame.to_degrees), each_in_one(cells), "cell")
     return _of_file(run, as_file(zones, "zones")) if zones_file(zones) else _of_h3(run, int(str(zones)[3:]))

@@ -1,13 +1,13 @@
 """The paper's checks of a run, alone or against real traces."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from worldmove_core.analysis import laws, metrics
+from worldmove_core.analysis import laws, metrics, verdict
 from worldmove_core.analysis.days import days_of_file, generated_days
 from worldmove_core.files.user_file import File, user_files
 from worldmove_core.model.observed import Days
@@ -28,7 +28,9 @@ class Validation:
     laws: pd.DataFrame
     motifs: pd.DataFrame
     backed: bool  # a survey in the run's country went into the bundled model
-    account: str  # how the file was read
+    account: str = ""  # how the file was read
+    halves: dict[str, float] = field(default_factory=dict)  # the scores of half of its people against the rest
+    verdict: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, object]:
         """JSON values."""
@@ -40,6 +42,8 @@ class Validation:
             "scores": self.scores,
             "file": self.report,
             "read": self.account,
+            "halves": self.halves,
+            "verdict": self.verdict,
             **tables,
             "backed_by_a_survey": self.backed,
         }
@@ -79,4 +83,6 @@ def validate(
     )
     quantiles = pd.concat([_quantiles(name, some) for name, some in days.items()], axis=1)
     backed, motifs = run.info["place"]["country_code"] in SURVEYED, motifs.reindex([*laws.MOTIFS, "other"])
-    return Validation(days, scores, report, quantiles, exponents, motifs, backed, account)
+    halves = verdict.between_halves(days["real"]) if files else {}
+    words = verdict.verdict(run, scores, halves, report["People used"]) if files else []
+    return Validation(days, scores, report, quantiles, exponents, motifs, backed, account, halves, words)

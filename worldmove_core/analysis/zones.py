@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import shapely
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from worldmove_core.places import gazetteer, grid
+from worldmove_core.places.frame import Frame
 from worldmove_core.profile.town import blur
 from worldmove_core.run.folder import Run
 
@@ -26,6 +26,17 @@ def sizes(run: Run) -> list[int]:
 def size_for(run: Run, zones: float) -> int:
     """The zone width that gives nearest to so many zones."""
     return min(sizes(run), key=lambda km: abs(np.log(run.cells.area_km2.sum() / km**2 / zones)))
+
+
+def bearings(frame: Frame, xy: NDArray) -> list[str]:
+    """Points in km, (n, 2), as the way to each from the nearest place."""
+    places = gazetteer.nearest(*frame.to_degrees(xy).T)
+    steps = (xy - frame.to_km(places[["lon", "lat"]].to_numpy())) @ [1, 1j]
+    ways = np.array(["E", "NE", "N", "NW", "W", "SW", "S", "SE"])[np.round(np.angle(steps) / (np.pi / 4)).astype(int)]
+    return [
+        f"{max(abs(step), 1):.0f} km {way} of {name}"
+        for step, way, name in zip(steps, ways, places["name"], strict=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -91,15 +102,8 @@ class Zones:
     @cached_property
     def names(self) -> list[str]:
         """The largest place in each zone, or else the way to it from the nearest place."""
-        places = gazetteer.within(tuple(shapely.total_bounds(self.shapes) + np.array([-0.3, -0.3, 0.3, 0.3])))
-        if places.empty:
-            return [f"Zone {zone}" for zone in range(len(self))]
+        places, labels = gazetteer.within(tuple(shapely.total_bounds(self.shapes))), bearings(self.run.frame, self.xy)
         lonlat, names = places[["lon", "lat"]].to_numpy(), places["name"].to_numpy()
-        xy = self.run.frame.to_km(lonlat)
-        km, nearest = KDTree(xy).query(self.xy)
-        octant = np.round(np.angle((self.xy - xy[nearest]) @ [1, 1j]) / (np.pi / 4)).astype(int)
-        ways = np.array(["E", "NE", "N", "NW", "W", "SW", "S", "SE"])[octant]
-        labels = [f"{max(d, 1):.0f} km {way} of {name}" for d, way, name in zip(km, ways, names[nearest], strict=True)]
         zone, place = shapely.STRtree(shapely.points(lonlat)).query(self.shapes, predicate="contains")
         for pair in np.argsort(places.population.to_numpy()[place], kind="stable"):
             labels[zone[pair]] = names[place[pair]]

@@ -143,6 +143,7 @@ def validate(args: Namespace) -> None:
     if "json" in args:
         print(json.dumps(result.to_dict(), indent=2))
         return
+    print(*result.verdict, sep="\n", end="\n\n" * bool(result.verdict))
     for title, figures in ((f"The file. {result.account}", result.report), ("Scores", result.scores)):
         if figures:
             print(title)

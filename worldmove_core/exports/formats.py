@@ -1,5 +1,6 @@
 """Every format in which a run can be exported."""
 
+import hashlib
 import logging
 import tempfile
 import zipfile
@@ -89,10 +90,13 @@ def _named(name: str) -> str:
     return known
 
 
-def file_name(run: Run, name: str) -> str:
-    """A name for a format's download that is safe on any system."""
+def file_name(run: Run, name: str, zones: str = "") -> str:
+    """A name for a format's download that is safe on any system, and differs between runs and between zonings."""
     place, name = "".join(letter if letter.isalnum() else "-" for letter in fold(run.name)), _named(name)
-    return f"worldmove-{place}" + (".zip" if name == "zip" else f"-{name}" + ".zip" * (not FORMATS[name].ending))
+    digest = hashlib.sha256(repr((run.info["files"], zones)).encode()).hexdigest()[:6]
+    return f"worldmove-{place}-{digest}" + (
+        ".zip" if name == "zip" else f"-{name}" + ".zip" * (not FORMATS[name].ending)
+    )
 
 
 def readme(run: Run, name: str, regions: Regions) -> str:

@@ -63,7 +63,7 @@ class Shores:
         return ndimage.label(squares, within_square)[0].reshape(padded.shape), size
 
 
-def _links(xy: NDArray) -> NDArray:
+def links(xy: NDArray) -> NDArray:
     """Pairs of neighbouring points, (2, links), which join them all."""
     if len(xy) <= _NEIGHBOURS + 1:
         return np.array(np.triu_indices(len(xy), 1))
@@ -76,7 +76,7 @@ def _links(xy: NDArray) -> NDArray:
 
 def _detours(xy: NDArray, pixels: NDArray, dry: NDArray) -> NDArray:
     """How much water lengthens the shortest way between points, (n, n), given in km and as pixels of `dry`."""
-    one, other = _links(xy)
+    one, other = links(xy)
     along = (np.arange(_SOUNDINGS)[:, None, None] + 0.5) / _SOUNDINGS
     row, column = (pixels[one] + 0.5 + along * (pixels[other] - pixels[one])).astype(int).T
     km = np.linalg.norm(xy[one] - xy[other], axis=1) + 1e-6

@@ -35,3 +35,8 @@ def within(continent: str | None, country: str | None = None, least: int = 0) ->
         & (table.country == (country or table.country))
         & (table.population >= least)
     ]
+
+
+def matching(found: list[catalogue.City]) -> pd.DataFrame:
+    """The cities among a search's results, in its order."""
+    return pd.DataFrame({"id": [city.id for city in found]}, dtype=int).merge(cities())

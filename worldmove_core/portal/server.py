@@ -16,12 +16,28 @@ from starlette.routing import BaseRoute, Mount
 
 from worldmove_core.environment import ASSETS, PAGES, STREAMLIT_CONFIG
 from worldmove_core.errors import InputError
+from worldmove_core.portal import state
 from worldmove_core.portal.addresses import prefix
 from worldmove_core.portal.messages import explain
 from worldmove_core.portal.routes.paths import ROUTES
 
 _STYLE = """<style>
-[data-testid="stMainBlockContainer"] { padding: 4rem clamp(0.75rem, 2.5vw, 2.5rem) 2rem; }
+[data-testid="stMainBlockContainer"] { padding: 3.8rem clamp(0.5rem, 0.9vw, 1.5rem) 0.5rem; }
+[data-testid="stMainBlockContainer"] > [data-testid="stVerticalBlock"] { gap: 0.4rem; }
+.st-key-top h1 { padding: 0; font-size: 1.6rem; }
+.st-key-top [data-testid="stMarkdownContainer"], .st-key-figures [data-testid="stMarkdownContainer"] { margin: 0; }
+[data-testid="stAlertContainer"] { padding: 0.35rem 0.7rem; }
+.st-key-figures { row-gap: 0; }
+.st-key-figures p { margin: 0; }
+.st-key-figures button { min-height: 1.7rem; color: #0b6aa2; }
+@media (max-width: 640px) {
+  .st-key-top > :first-child, div:has(> .st-key-bar) { min-width: 100%; }
+  .st-key-top button, .st-key-top a { padding-inline: 0.5rem; }
+  .st-key-top h1 { font-size: 1.25rem; }
+  .st-key-figures p, [data-testid="stAlertContainer"] p { font-size: 0.85rem; line-height: 1.3; }
+  .st-key-bar { justify-content: flex-start; flex-wrap: nowrap; overflow-x: auto; }
+  .st-key-bar > * { flex: none; }
+}
 [data-stale="true"] { opacity: 1 !important; }
 </style>"""
 
@@ -39,7 +55,8 @@ def navigate() -> None:
         st.Page(PAGES / "about.py", title="About"),
     ]
     try:
-        st.navigation(pages, position="top").run()
+        state.turn_to((page := st.navigation(pages, position="top")).url_path)
+        page.run()
     except (InputError, OSError) as error:
         from worldmove_core.portal.widgets.text import plain
 

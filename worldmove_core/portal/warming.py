@@ -22,6 +22,7 @@ def warm_up() -> None:
     search("warm")
     land.polygons((0, 0, 1, 1))
     basemap.labels((0, 0, 1, 1), basemap.DETAIL_ZOOM)
+    basemap.tile(8, 0, 0)
     import torch
 
     from worldmove_core.model.bundle import load
@@ -30,6 +31,12 @@ def warm_up() -> None:
     torch.set_num_threads(max(torch.get_num_threads() // queue.WORKERS, 1))
 
     load(MODEL, checksum(MODEL))
-    for module in ("portal.views.settings", "portal.views.analyses", "portal.views.validation", "exports.formats"):
+    for module in (
+        "portal.views.settings",
+        "portal.widgets.header",
+        "portal.views.analyses",
+        "portal.views.validation",
+        "exports.formats",
+    ):
         import_module(f"worldmove_core.{module}")
     gc.freeze()  # what is loaded by now stays, so later collections need not walk it

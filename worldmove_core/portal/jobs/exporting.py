@@ -48,7 +48,7 @@ class Download:
     def write(self, folder: Path) -> None:
         """Make the file."""
         run = cache.require(self.key)
-        export(run, self.name, folder / file_name(run, self.name), zones_of(self.zones))
+        export(run, self.name, folder / file_name(run, self.name, self.zones), zones_of(self.zones))
 
     def _write_apart(self, folder: Path, progress: Progress) -> None:
         command = [sys.executable, "-m", __name__, json.dumps([*astuple(self), str(folder.absolute())])]

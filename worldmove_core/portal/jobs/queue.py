@@ -18,7 +18,8 @@ CAPACITY = 12  # jobs, running or waiting
 REMEMBERED = 500  # finished jobs
 REMEMBERED_SECONDS = 3600
 WATCH_SECONDS = 2  # a visitor who asked after a job this recently still wants it
-RETRY_SECONDS = 5  # a failure, or a result that does not last, is served for this long before the order is tried again
+RELOAD_SECONDS = 10  # for which a job goes on once nobody asks, in case its page is loading again
+RECHECK_SECONDS = 5  # a result is served for this long before it is checked again
 
 
 class Work(Hashable, Protocol):
@@ -44,25 +45,31 @@ class Job:
     cancelled: bool = False
     ended_at: float = 0.0
     ended: threading.Event = field(default_factory=threading.Event)
-    watchers: dict[str, float] = field(default_factory=dict)
+    watchers: dict[str, float] = field(default_factory=dict)  # until when each visitor counts as waiting
+    grace: float = RELOAD_SECONDS
+    began_at: float = field(default_factory=time.monotonic)
+
+    def is_wanted(self) -> bool:
+        """Whether it should go on. Once it is not, it stays cancelled."""
+        if not self.ended.is_set() and time.monotonic() > max([self.began_at, *self.watchers.values()]) + self.grace:
+            self.cancelled = True
+        return not self.cancelled
 
     def report(self, stage: str, share: float) -> None:
         """The job's progress callback, which is also where it stops."""
-        if self.cancelled:
+        if not self.is_wanted():
             raise CancelledError
         self.stage, self.share = stage, share
 
-    def watch(self, visitor: str, forever: bool = False) -> None:
-        """Note that a visitor is still waiting."""
-        self.watchers[visitor] = float("inf") if forever else time.monotonic()
+    def watch(self, visitor: str, seconds: float = WATCH_SECONDS) -> None:
+        """Note that a visitor is waiting, and will ask again within so long."""
+        self.watchers[visitor], self.grace = time.monotonic() + seconds, RELOAD_SECONDS
 
     def leave(self, visitor: str) -> None:
-        """Cancel the job, unless someone else is waiting for it."""
+        """Cancel the job, as soon as nobody else is waiting for it."""
         self.watchers.pop(visitor, None)
-        if not self.ended.is_set() and all(
-            time.monotonic() - at > WATCH_SECONDS for at in list(self.watchers.values())
-        ):
-            self.cancelled = True
+        self.grace = 0
+        self.is_wanted()
 
 
 class Queue:
@@ -70,33 +77,31 @@ class Queue:
 
     def __init__(self, workers: int = WORKERS, capacity: int = CAPACITY) -> None:
         self._pool, self._capacity = ThreadPoolExecutor(workers, "worldmove-job"), capacity
-        self._jobs: dict[Work, Job] = {}
+        self._jobs: dict[Hashable, Job] = {}
         self._lock = threading.Lock()
 
     def submit(self, order: Work, admit: Callable[[], None] = lambda: None) -> Job:
         """The order's job, started if there is none and `admit` raises nothing."""
-        old = self._jobs.get(order)
-        aged = old is not None and old.ended.is_set() and time.monotonic() - old.ended_at > RETRY_SECONDS
-        stale = old is not None and aged and (old.error is not None or not order.lasts(old.result))
+        old = self._jobs.get(key := getattr(order, "key_in_queue", order))
+        ended = old is not None and old.ended.is_set()
+        aged = old is not None and ended and time.monotonic() - old.ended_at > RECHECK_SECONDS
+        stale = old is not None and ended and (old.error is not None or (aged and not order.lasts(old.result)))
         with self._lock:
-            job = self._jobs.get(order)
-            if job and not job.cancelled and not (stale and job is old):
+            job = self._jobs.get(key)
+            if job and job.is_wanted() and not (stale and job is old):
                 return job
-            if sum(not (job.ended.is_set() or job.cancelled) for job in self._jobs.values()) >= self._capacity:
+            if sum(not job.ended.is_set() and job.is_wanted() for job in self._jobs.values()) >= self._capacity:
                 raise BusyError(f"The server's queue is full, with {self._capacity} jobs. Try again in a minute.", 503)
             admit()
-            ended = [done for done, job in self._jobs.items() if job.ended.is_set()]
-            expired = [done for done in ended if time.monotonic() - self._jobs[done].ended_at > REMEMBERED_SECONDS]
-            for done in {*ended[:-REMEMBERED], *expired}:
+            over = [done for done, job in self._jobs.items() if job.ended.is_set()]
+            expired = [done for done in over if time.monotonic() - self._jobs[done].ended_at > REMEMBERED_SECONDS]
+            for done in {*over[:-REMEMBERED], *expired}:
                 del self._jobs[done]
-            job = self._jobs[order] = Job()
+            if old:  # whoever was given its id may still poll it
+                self._jobs[old.id] = self._jobs.pop(key, old)
+            job = self._jobs[key] = Job()
             self._pool.submit(_work, order, job)
             return job
-
-    def forget(self, order: Work) -> None:
-        """Drop a finished job, and whatever its order holds."""
-        with self._lock:
-            self._jobs.pop(order, None)
 
     def find(self, job_id: str) -> Job | None:
         """A job by its id."""

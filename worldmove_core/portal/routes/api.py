@@ -1,6 +1,7 @@
 """The HTTP API: search cities, start a run, and poll it. It shares the portal's queue and limits."""
 
 import json
+import math
 from dataclasses import asdict
 from typing import Any, Literal
 
@@ -100,7 +101,7 @@ async def start(request: Request) -> Response:
 
     def submit() -> dict[str, Any]:
         job = QUEUE.submit(_parsed(bytes(content)).order(is_hosted(request.headers)))
-        job.watch("api", forever=True)
+        job.watch("api", math.inf)
         return _state(job)
 
     return JSONResponse(await run_in_threadpool(submit), 202)

@@ -17,18 +17,32 @@ from worldmove_core.places.patch import Patch
 from worldmove_core.places.settlement import Settlement
 
 OVERVIEW = ASSETS / "world" / "overview.parquet"
+LINES = ASSETS / "world" / "lines.parquet"
 TILE = 512  # pixels
 MAX_ZOOM = 12
 DETAIL_ZOOM = 6  # from here on, the detailed coast and built-up areas
 MAX_LABELS = 40
 _CANVAS = 2 * TILE  # drawn large and reduced, which smooths the edges
-_WATER, _LAND, _TOWN, _CENTRE, _BORDER = range(5)
-_PALETTE = bytes.fromhex("cfdde8 f7f6f2 efece5 e6e2d9 b4aeb8")
+_WATER, _LAND, _TOWN, _CENTRE, _BORDER, _RIVER, _RAILWAY, _ROAD = range(8)
+_PALETTE = bytes.fromhex("cfdde8 f7f6f2 efece5 e6e2d9 b4aeb8 9fc2df c4c1c6 e3cfae")
+# The zoom from which each kind of line shows, and its colour and width.
+_LINES = {"road": (6, _ROAD, 3), "railway": (7, _RAILWAY, 2), "river": (4, _RIVER, 6)}
 
 
 @cache
 def _overview(kind: str) -> shapely.STRtree:
     return shapely.STRtree(shapely.from_wkb(pd.read_parquet(OVERVIEW).query(f"kind == '{kind}'").wkb))
+
+
+@cache
+def _line_table() -> pd.DataFrame:
+    return pd.read_parquet(LINES)
+
+
+def _lines(kind: str, bounds: Bounds) -> NDArray:
+    table, (west, south, east, north) = _line_table(), bounds
+    near = (table.west < east) & (table.east > west) & (table.south < north) & (table.north > south)
+    return shapely.from_wkb(table.wkb[near & (table.kind == kind)].to_numpy())
 
 
 def _mercator(lonlat: NDArray) -> NDArray:
@@ -55,7 +69,7 @@ def _built_up(bounds: Bounds, latitudes: NDArray) -> NDArray:
 
 @lru_cache(maxsize=2048)
 def tile(zoom: int, x: int, y: int) -> bytes:
-    """A PNG of land, water, built-up areas and borders."""
+    """A PNG of land, water, built-up areas, rivers, main roads, railways and borders."""
     tiles = 2**zoom
     south, north = _latitude(np.array([y + 1, y]) / tiles)
     bounds = x / tiles * 360 - 180, south, (x + 1) / tiles * 360 - 180, north
@@ -77,6 +91,11 @@ def tile(zoom: int, x: int, y: int) -> bytes:
     if zoom >= DETAIL_ZOOM:
         latitudes = _latitude((y + (np.arange(_CANVAS) + 0.5) / _CANVAS) / tiles)
         image = Image.fromarray(np.asarray(image) * (_LAND + _built_up(bounds, latitudes)))
+    shore, draw = np.asarray(image) == _WATER, ImageDraw.Draw(image := image.copy())
+    for kind, (least_zoom, colour, width) in _LINES.items():
+        for line in pixels(_lines(kind, bounds)) if zoom >= least_zoom else []:
+            draw.line(line, colour, width=width if zoom > least_zoom + 1 else 2, joint="curve")
+    image.paste(_WATER, mask=Image.fromarray(shore))  # the lines are coarser than the coast
     for line in pixels(visible(_overview("border"))):
         ImageDraw.Draw(image).line(line, _BORDER, width=1 if zoom < 3 else 2)
     image.putpalette(_PALETTE)

@@ -4,6 +4,8 @@ Handlers import what they need, so that the server listens before the scientific
 """
 
 import asyncio
+import math
+import re
 import secrets
 from collections.abc import Callable
 from functools import wraps
@@ -106,6 +108,16 @@ def _layer(request: Request) -> Response:
     return Response(content, media_type="application/octet-stream", headers=_DAY | _RAW)
 
 
+@refusing(400)
+def _flows(request: Request) -> Response:
+    from worldmove_core.portal.routes.flow_maps import Window, flows_json
+
+    asked = re.fullmatch(r"(\d\d?),(\d\d?),([01])", request.query_params.get("window", ""))
+    window = Window(int(asked[1]), int(asked[2]), asked[3] == "1") if asked else None
+    key, zoning, km = (request.path_params[part] for part in ("key", "zoning", "km"))
+    return Response(flows_json(key, zoning, km, window), media_type="application/json", headers=_DAY)
+
+
 def _order_download(request: Request) -> queue.Job:
     from worldmove_core.portal.jobs.exporting import Download
 
@@ -120,7 +132,7 @@ async def _download(request: Request) -> Response:
         job = await run_in_threadpool(_order_download, request)
     except Exception as error:
         return refusal(error)
-    job.watch(visitor := secrets.token_hex(8), forever=True)
+    job.watch(visitor := secrets.token_hex(8), math.inf)
     try:
         while not (job.ended.is_set() or await request.is_disconnected()):
             await asyncio.sleep(0.02)
@@ -150,6 +162,7 @@ ROUTES = [
     Route("/labels", _labels),
     Route("/world", _world),
     Route("/runs/{key}/layers/{km:int}/{name}", _layer),
+    Route("/runs/{key}/flows/{zoning}/{km:int}", _flows),
     Route("/cities", refusing(400, rate_limits.QUERIES)(_api("cities"))),
     Route("/runs", _start, methods=["POST"]),
     Route("/jobs/{id}", refusing(404, rate_limits.QUERIES)(_api("poll"))),

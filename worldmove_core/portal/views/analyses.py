@@ -6,17 +6,19 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 from numpy.typing import NDArray
+from streamlit.delta_generator import DeltaGenerator
 
-from worldmove_core.analysis.emissions import FLEET, FUELS, Traffic, emissions
+from worldmove_core.analysis.emissions import Traffic, emissions
 from worldmove_core.analysis.epidemic import Disease, epidemic
 from worldmove_core.analysis.exposure import exposure
 from worldmove_core.analysis.findings import Findings
 from worldmove_core.analysis.prediction import TOP, prediction
 from worldmove_core.analysis.zones import size_for
-from worldmove_core.portal import uploads
+from worldmove_core.exports.formats import file_name
+from worldmove_core.portal import state, uploads
 from worldmove_core.portal.addresses import is_hosted
-from worldmove_core.portal.routes import layers
-from worldmove_core.portal.widgets import charts, controls, maps, private, scenes
+from worldmove_core.portal.routes import flow_maps, layers
+from worldmove_core.portal.widgets import charts, controls, fleets, maps, private, scenes
 from worldmove_core.portal.widgets.controls import LINKED, SHAPES
 from worldmove_core.portal.widgets.text import plain
 from worldmove_core.run.folder import Run
@@ -43,7 +45,7 @@ def _frame(findings: Findings, name: str) -> list[Any]:
     st.download_button(
         "Download the tables",
         findings.zipped,
-        f"worldmove-{name}.zip",
+        file_name(findings.run, "zip").replace(".zip", f"-{name}.zip"),
         "application/zip",
         on_click="ignore",
         icon=":material/download:",
@@ -67,16 +69,21 @@ def _exposure(key: str, run: Run) -> None:
         shown = controls.pick(
             "Map", {"Along the week": "along_week", "At home": "at_home", "Week minus home": "gap"}, "shown"
         )
-        with st.popover("My zones"):
-            zones = controls.upload("Group homes by these polygons", "home_zones", SHAPES, "zones")
+        zones = controls.my_zones()
     with st.spinner("Reading the layer…"):
         layer = uploads.file_of(token, "exposure") if token else "osm"
         findings = exposure(run, layer, zones=uploads.file_of(zones, "zones") if zones else None)
     left, right = _frame(findings, "exposure")
     people, km = findings.tables["people"].eval("gap = along_week - at_home"), size_for(run, run.info["people"] / 15)
+    own = flow_maps.places_of(key, zones, 0).regions if zones else None
     with left:
-        values = _by_zone(key, km, layers.zones_of(key, km).of_cell[people.home], people[shown])
-        maps.show(scenes.painted(key, km, values, "Exposure, by home") | {"short": True})
+        if own:
+            values = findings.tables["homes"].eval("gap = along_week - at_home").set_index("zone")[shown]
+            scene = scenes.painted(key, 0, values.reindex(own.ids).to_numpy()[None], "Exposure, by home", own)
+        else:
+            by_zone = _by_zone(key, km, layers.zones_of(key, km).of_cell[people.home], people[shown])
+            scene = scenes.painted(key, km, by_zone, "Exposure, by home")
+        maps.show(scene | {"short": True})
     with right:
         table = findings.tables["quantiles"].rename(columns=lambda name: name.replace("_", " ")).melt("quantile")
         x, y = charts.share("quantile", "Residents, from least to most exposed"), charts.number("value", "Exposure")
@@ -99,12 +106,8 @@ def _epidemic(key: str, run: Run) -> None:
                 labels | {"home_share": ("Share of spread at home", 0.1), "trips_cut": ("Share of trips cut", 0.1)},
             )
         )
-        scenario = controls.pick("Map", {"As usual": "as usual", "Trips cut": "trips cut"}, "scenario", 130)
-    zones, clicked = (
-        layers.zones_of(key, size_for(run, min(run.info["people"] / 30, 400))),
-        st.query_params.get("start", ""),
-    )
-    start = tuple(zones.lonlat[int(clicked)]) if clicked.isdecimal() and int(clicked) < len(zones) else None
+        scenario = controls.pick("Map", {"Trips cut": "trips cut", "As usual": "as usual"}, "scenario", 130)
+    zones, start = layers.zones_of(key, size_for(run, min(run.info["people"] / 30, 400))), state.current().start_at
     findings = epidemic(run, start, disease, zones.km)
     left, right = _frame(findings, "epidemic")
     places, spread = findings.tables["zones"], findings.tables["spread"]
@@ -117,13 +120,13 @@ def _epidemic(key: str, run: Run) -> None:
         "breaks": [1, 10, 100, 500, 2000, 5000, 10_000],
         "colours": scenes.SEQUENTIAL,
         "daily": True,
-        "clocks": [min(30, len(rates) - 1)],
+        "clocks": [min(int(0.8 * findings.summary[f"Day of the peak, {scenario}"]), len(rates) - 1)],
     }
     with left:
-        scene = scenes.painted(key, zones.km, rates, "Infectious per 100,000") | scale
+        scene = scenes.painted(key, zones.km, rates, f"Infectious per 100,000, {scenario}") | scale
         maps.show(
             scene | {"marked": places.zone[places.origin].tolist(), "pickable": True, "short": True},
-            lambda zone: st.query_params.update(start=zone),
+            lambda zone: state.keep(start="{:.4f},{:.4f}".format(*zones.lonlat[zone])),
         )
         st.caption("Click a zone to start the outbreak there, then press Play.")
     with right:
@@ -143,8 +146,7 @@ def _emissions(key: str, run: Run) -> None:
             **_numbers(Traffic(), labels | {"peak_load": ("Peak load", 0.1), "peak_cut": ("Share cut at peaks", 0.1)})
         )
         with st.popover("Fleet"):
-            fuel = st.column_config.SelectboxColumn(options=list(FUELS), required=True)
-            fleet = st.data_editor(FLEET, width=520, hide_index=True, column_config={"fuel": fuel}, key="fleet")
+            fleet = fleets.edit()
     findings = emissions(run, traffic, fleet)
     left, right = _frame(findings, "emissions")
     zones, table = layers.zones_of(key, size_for(run, 900)), findings.tables["half_hours"].eval("hour = slot / 2")
@@ -179,7 +181,7 @@ def _prediction(key: str, run: Run) -> None:
         with traces.opened() as file:
             return prediction(run, file, weight, km)
 
-    findings = private.remembered(("predict", key, traces, weight), work)
+    findings = private.remembered("predict", (key, traces, weight), work)
     left, right = _frame(findings, "prediction")
     gains = findings.tables["zones"]
     with left:
@@ -204,7 +206,9 @@ def _prediction(key: str, run: Run) -> None:
             )
 
 
-def show(key: str) -> None:
+def show(key: str, bar: DeltaGenerator) -> None:
     """One of the four analyses."""
     views = {"Epidemic": _epidemic, "Exposure": _exposure, "Emissions": _emissions, "Prediction": _prediction}
-    views[controls.tabs("Analysis", list(views), "analysis")](key, layers.open_run(key))
+    with bar:
+        view = views[controls.tabs("Analysis", list(views), "analysis")]
+    view(key, layers.open_run(key))

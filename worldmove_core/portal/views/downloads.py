@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from worldmove_core.analysis.regions import regions_of
 from worldmove_core.exports.formats import FORMATS, TOOLS
@@ -26,21 +27,26 @@ def _account(key: str, zones: str) -> str:
     return regions_of(layers.open_run(key), zones_of(zones)).account
 
 
-def show(key: str) -> None:
+def show(key: str, bar: DeltaGenerator) -> None:
     """Tables, and the formats of other tools."""
-    zones = controls.pick("Places are", ZONINGS, "by")
-    if zones is None:
-        zones = controls.upload("Zones", "export_zones", controls.SHAPES, "zones")
-        st.caption(plain(_account(key, zones)) if zones else "Until then, places are the run's cells.")
+    with bar:
+        st.markdown("Places are", width="content")
+        zones = controls.choose("Places are", ZONINGS, "by")
+        zones = controls.my_zones() if zones is None else zones
+    if zones:
+        st.caption(
+            f"{plain(_account(key, zones))} The zip above, and the formats marked so, always hold the run's cells."
+        )
     left, right = st.columns(2, gap="large")
     left.subheader("Tables")
     for table, about in TABLES.items():
-        with left.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        with left.container(horizontal=True, wrap=False, vertical_alignment="center", gap="xsmall"):
             st.markdown(f"**{table}**  \n:gray[{about.summary}]", width="stretch")
             for kind, label in (("csv", "CSV"), ("parquet", "Parquet"), ("gpkg", "GPKG")):
                 st.link_button(label, address(key, f"{table}.{kind}", zones))
     right.subheader("For other tools")
     for name in TOOLS:
-        with right.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        with right.container(horizontal=True, wrap=False, vertical_alignment="center", gap="xsmall"):
             st.markdown(f"**{name}**  \n:gray[{FORMATS[name].summary}]", width="stretch")
-            st.link_button("Zip", address(key, name, zones if FORMATS[name].takes_zones else ""))
+            is_unzoned = zones and not FORMATS[name].takes_zones
+            st.link_button("Zip, by cells" if is_unzoned else "Zip", address(key, name, "" if is_unzoned else zones))

@@ -3,6 +3,7 @@
 import math
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from worldmove_core.model.day import SLOTS
 from worldmove_core.portal.routes import layers
@@ -16,20 +17,17 @@ MEASURES = {
 }
 
 
-def show(key: str) -> None:
+def show(key: str, bar: DeltaGenerator) -> None:
     """A measure by zone, with a clock, in one pane or two."""
     run = layers.open_run(key)
     finest = math.sqrt(2 * run.info["cells"] * run.info["days"] * SLOTS / layers.MAX_FRAME_VALUES)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        measure, unit = controls.pick("Measure", MEASURES, "measure")
+    with bar:
+        measure, unit = controls.choose("Measure", MEASURES, "measure", 170)
         # Enough people a zone that the colours show the city and not the sample.
         km = controls.zone_width(
             run, run.info["people"] / (15 if measure == "present" else 60), "heat_km", math.ceil(finest)
         )
-        two = st.toggle("Two times side by side", key="two", **controls.LINKED)
+        two = st.toggle("Side by side", key="two", **controls.LINKED)
     first = 24 if measure in ("present", "day-minus-night") else 16
-    maps.show(scenes.heat(key, km, measure, unit, [first, 44] if two else [first]))
-    st.caption(
-        "Synthetic people, scaled up to the population. One colour scale for all times. Time zone: "
-        f"{run.info['time_zone']}."
-    )
+    note = f"Synthetic people, scaled up, on one scale for all times. Time in {run.info['time_zone']}."
+    maps.show(scenes.heat(key, km, measure, unit, [first, 44] if two else [first]) | {"note": note})

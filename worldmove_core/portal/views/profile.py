@@ -1,14 +1,13 @@
-"""The view of an area's profile and of where its inputs came from."""
+"""The view of an area's profile."""
 
-import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from worldmove_core.portal.routes import layers
 from worldmove_core.portal.widgets import controls, maps, scenes
-from worldmove_core.portal.widgets.text import INPUT_NAMES, plain
 
 
-def show(key: str) -> None:
-    """Maps of the cells' features, and a table of sources."""
+def show(key: str, bar: DeltaGenerator) -> None:
+    """Maps of the cells' features."""
     run = layers.open_run(key)
     status = {name: label.standing for name, label in run.inputs.items()}
     placed = run.inputs.get("jobs", run.inputs["od"])  # a stored run of 0.1.0 has one label for both
@@ -21,11 +20,6 @@ def show(key: str) -> None:
     if columns := [column for column in run.cells.filter(like="poi_") if run.cells[column].any()]:
         names = {"All POIs": "pois"} | {f"POIs: {str(column)[4:].replace('_', ' ')}": str(column) for column in columns}
         options |= {name: (column, f"POIs a km² ({status['pois']})") for name, column in names.items()}
-    with st.container(horizontal=True):
-        measure, unit = controls.pick("Feature", options, "feature", 230)
+    with bar:
+        measure, unit = controls.choose("Feature", options, "feature", 230)
     maps.show(scenes.heat(key, 1, measure, unit, []))
-    rows = (
-        f"| {INPUT_NAMES[name]} | {label.standing} | {plain(f'{label.source}. {label.note}')} |"
-        for name, label in run.inputs.items()
-    )
-    st.markdown("\n".join(["| Input | Status | Source |", "|---|---|---|", *rows]))

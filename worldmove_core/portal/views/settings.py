@@ -3,7 +3,10 @@
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from worldmove_core.errors import InputError
+from worldmove_core.portal import uploads
 from worldmove_core.portal.addresses import is_hosted
 from worldmove_core.portal.jobs import orders
 from worldmove_core.portal.widgets import controls
@@ -37,8 +40,16 @@ def _settings() -> dict[str, Any]:
         for column, label, name in ((left, "Stay home", "stay_home"), (right, "Commute", "commute"))
     ]
     model = controls.upload("A fine-tuned model", "model", ["safetensors"])
+    if sum(share or 0 for share in shares) > 100:
+        raise InputError(f"Under Settings, {shares[0]}% staying home and {shares[1]}% commuting add up to over 100%.")
     stay_home, commute = (None if share is None else share / 100 for share in shares)
     return {"grid": grid, "model": model, "settings": Settings(people, days, seed, stay_home, commute)}
+
+
+def _names_zones(token: str) -> bool:
+    file = uploads.file_of(token, "od")
+    seen = controls.look(file)
+    return file.ending == ".npy" or (bool(seen.headers) and "origin_lon" not in seen.guesses)
 
 
 def _inputs(of_city: bool) -> dict[str, Any]:
@@ -76,11 +87,14 @@ def _inputs(of_city: bool) -> dict[str, Any]:
     }
 
 
-def order_for(city: str, area: str) -> orders.Order:
+def order_for(city: str, area: str, notices: DeltaGenerator) -> orders.Order:
     """Two buttons that open the settings and the inputs, and the order that they describe."""
     settings, inputs = st.popover("Settings", icon=":material/tune:"), st.popover("Inputs", icon=":material/layers:")
     with inputs:
         chosen = _inputs(not area)
     with settings:
         chosen |= _settings()
+    if chosen["od"] and not chosen["zones"] and _names_zones(chosen["od"]):
+        notices.info("Your flows name zones, and are used once you upload those too, under Inputs.")
+        chosen["od"] = ""
     return orders.Order(city, area, hosted=is_hosted(st.context.headers), **chosen)

@@ -1,6 +1,7 @@
 """The view of people on the move."""
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from worldmove_core.portal.routes import layers
 from worldmove_core.portal.widgets import charts, controls, maps, scenes
@@ -8,27 +9,28 @@ from worldmove_core.portal.widgets import charts, controls, maps, scenes
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
 
-def show(key: str) -> None:
+def show(key: str, bar: DeltaGenerator) -> None:
     """The animation, and one person's days."""
     run = layers.open_run(key)
     shown = min(run.info["people"], layers.ANIMATED_PEOPLE)
-    with st.container(horizontal=True):
+    with bar:
         person = st.number_input(
             "Follow one person",
             0,
             shown - 1,
             None,
-            placeholder="Click a dot, or type a number",
+            placeholder="Follow: click a dot, or type a number",
             key="person",
-            width=290,
-            **controls.LINKED,
+            width=330,
+            **controls.IN_BAR,
         )
-    maps.show(scenes.people(key, person), lambda picked: st.session_state.update(person=picked))
-    st.caption(
-        f"{shown:,} of {run.info['people']:,} synthetic people. Time zone: {run.info['time_zone']}. The data "
-        "holds cells "
-        "and half hours; the points within cells and the straight paths are for the eye."
+    note = (
+        f"{shown:,} of the run's {run.info['people']:,}. Time in {run.info['time_zone']}. Points within cells and "
+        "straight paths are for the eye."
     )
+    below = 0 if person is None else min(24 * run.info["days"], 168) + 105  # pixels, for the chart
+    scene = scenes.people(key, person) | {"note": note, "below": below}
+    maps.show(scene, lambda picked: st.session_state.update(person=picked))
     if person is not None:
         stays = run.stays[run.stays.person == person]
         days = [f"{day + 1} {WEEKDAYS[day % 7]}" for day in stays.day]

@@ -5,13 +5,15 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 import streamlit as st
+from scipy import sparse
 from scipy.spatial import KDTree
+from streamlit.delta_generator import DeltaGenerator
 
-from worldmove_core.analysis import flows, metrics
+from worldmove_core.analysis import metrics, verdict
 from worldmove_core.analysis.embeddings import embedding_table
+from worldmove_core.analysis.laws import PUBLISHED
 from worldmove_core.analysis.validation import COVERAGE, Validation, validate
-from worldmove_core.analysis.zones import size_for
-from worldmove_core.portal.routes import layers
+from worldmove_core.portal.routes import flow_maps, layers
 from worldmove_core.portal.views import benchmark
 from worldmove_core.portal.widgets import charts, controls, maps, private, scenes
 from worldmove_core.portal.widgets.text import plain
@@ -56,7 +58,12 @@ def _distributions(result: Validation) -> None:
                     order={"field": "share"},
                 )
     columns[-1].markdown("**Exponents of the scaling laws**")
-    columns[-1].dataframe(result.laws.round(2))
+    columns[-1].dataframe(result.laws[list(result.days)].round(2))
+    ranges = ", ".join(f"{law} {low} to {high}" for law, (low, high) in PUBLISHED.items())
+    columns[-1].caption(
+        "What counts is that generated and real agree. The paper fits them in a way that it does not state, so real "
+        f"surveys too often fall outside its ranges: {ranges}."
+    )
     table = result.motifs.rename_axis(index="motif", columns="side").stack().rename("share").reset_index().dropna()
     x, offset = (
         {"field": "motif", "sort": None, "title": "A walk from home (H) through places A to E"},
@@ -76,20 +83,40 @@ def _distributions(result: Validation) -> None:
 
 def _flow_maps(key: str, result: Validation) -> None:
     run = layers.open_run(key)
-    zones, tree, tables = layers.zones_of(key, size_for(run, 50)), KDTree(run.cells[["x_km", "y_km"]].to_numpy()), {}
+    km = min(flow_maps.widths(key, "districts"), key=lambda km: abs(np.log(run.cells.area_km2.sum() / km**2 / 40)))
+    places, tree, matrices = (
+        flow_maps.places_of(key, "districts", km),
+        KDTree(run.cells[["x_km", "y_km"]].to_numpy()),
+        {},
+    )
     for side, days in result.days.items():
-        row, _, *ends = metrics.moves(days)
-        origin, destination = (tree.query(np.column_stack([end.real, end.imag]))[1] for end in ends)
-        pairs = pd.DataFrame({"origin": origin, "destination": destination})
-        tables[side] = flows.between(zones, pairs, 1000 * days.weight[row] / days.weight[row].sum())
-    shown = {side: scenes.shown_flows(table, 150, None)[0] for side, table in tables.items()}
-    top = max(np.max(table.volume.to_numpy(), initial=1e-9) for table in shown.values())
-    for column, side in zip(st.columns(2), tables, strict=True):
+        row, _, *points = metrics.moves(days)
+        ends = tuple(places.regions.of(tree.query(np.column_stack([end.real, end.imag]))[1], row) for end in points)
+        volume = 1000 * days.weight[row] / days.weight[row].sum()
+        matrices[side] = sparse.csr_array((volume, ends), (len(places.regions),) * 2)
+    top = max(map(flow_maps.largest_crossing, matrices.values()))
+    for column, (side, matrix) in zip(st.columns(2), matrices.items(), strict=True):
         with column:
-            scene = scenes.flow_map(
-                key, zones, tables[side], shown[side], None, f"{side.capitalize()} trips per thousand"
-            )
-            maps.show(scene | {"top": top, "short": True}, key=f"map-{side}")
+            data = flow_maps.described(key, places, matrix, top)
+            maps.show(scenes.fixed_flow_map(key, data, f"{side.capitalize()} trips per thousand"), key=f"map-{side}")
+
+
+def _scores(result: Validation) -> None:
+    finding, *doubts = result.verdict
+    st.subheader(finding, anchor=False)
+    for doubt in doubts:
+        st.warning(doubt)
+    columns = {"This run": result.scores, "The file's halves": result.halves}
+    table = pd.DataFrame(columns | {f"Benchmark: {name.lower()}": some for name, some in verdict.benchmark().items()})
+    table = table.reindex(list(result.scores)).map(lambda score: "" if np.isnan(score) else f"{score:.3f}")
+    table["Meaning"] = table.index.map(verdict.meaning)
+    is_main = table.index.str.match("Mean KS|CPC|Rhythm")
+    st.table(table[is_main])
+    st.caption("The halves show what chance alone gives. The benchmark's mean KS leaves out daily distance.")
+    st.caption(plain(result.account))
+    with st.expander("Every measure, and what was dropped"):
+        st.table(table[~is_main].iloc[:, [0, 1, -1]])
+        st.table(pd.Series(result.report, name="Count").map("{:,}".format))
 
 
 def _embeddings(key: str) -> None:
@@ -130,9 +157,10 @@ def _embeddings(key: str) -> None:
     )
 
 
-def show(key: str) -> None:
+def show(key: str, bar: DeltaGenerator) -> None:
     """Distributions, laws and motifs, alone or against a file; the embeddings; and the benchmark."""
-    part = controls.tabs("Check", ("This run", "Embeddings", "Benchmark"), "check")
+    with bar:
+        part = controls.tabs("Check", ("This run", "Embeddings", "Benchmark"), "check")
     if part == "Embeddings":
         return _embeddings(key)
     if part == "Benchmark":
@@ -145,13 +173,10 @@ def show(key: str) -> None:
         with traces.opened() as file:
             return validate(layers.open_run(key), file)
 
-    result = private.remembered(("validate", key, traces), against) if traces else _alone(key)
-    if not result.backed:
-        st.warning(COVERAGE)
+    result = private.remembered("validate", (key, traces), against) if traces else _alone(key)
+    if not (result.backed or traces):
+        st.caption(COVERAGE)
     if traces:
-        st.caption(plain(result.account))
-        left, right = st.columns(2)
-        left.dataframe(pd.Series(result.scores, name="Score").round(3), height=280)
-        right.dataframe(pd.Series(result.report, name="The file"))
+        _scores(result)
         _flow_maps(key, result)
     return _distributions(result)

@@ -13,7 +13,7 @@ ACTIVITY = {
     "field": "activity",
     "title": None,
     "scale": {"domain": list(ACTIVITY_COLOURS), "range": list(ACTIVITY_COLOURS.values())},
-    "legend": {"orient": "bottom", "columns": 3},
+    "legend": {"orient": "right"},
 }
 HOUR = {
     "field": "hour",
@@ -37,8 +37,8 @@ def number(field: str, title: str | None, **more: Any) -> dict[str, Any]:
 
 
 def share(field: str, title: str) -> dict[str, Any]:
-    """A numeric channel in per cent."""
-    return number(field, title, axis={"format": ".0%"}, format=".1%")
+    """A numeric channel in per cent. Its labels keep any decimals, so that none repeats."""
+    return number(field, title, axis={"format": ".3~%", "tickCount": 5}, format=".1%")
 
 
 def series(field: str) -> dict[str, Any]:
@@ -55,4 +55,5 @@ def series(field: str) -> dict[str, Any]:
 def bands(shares: pd.Series, title: str, of: str) -> None:
     """Shares by band of length."""
     x = {"field": "km", "sort": None, "title": "Straight line, km", "axis": {"labelAngle": -35}}
-    draw(shares.reset_index(), title, {"type": "bar", "color": BLUE}, x=x, y=share("share", f"Share of {of}"))
+    shares = shares[shares[::-1].cumsum()[::-1] > 0]
+    draw(shares.reset_index(), title, {"type": "bar", "color": BLUE}, 140, x=x, y=share("share", f"Share of {of}"))

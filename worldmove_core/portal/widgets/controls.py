@@ -9,7 +9,7 @@ import streamlit as st
 from worldmove_core.analysis.zones import size_for, sizes
 from worldmove_core.errors import InputError
 from worldmove_core.files.preview import preview
-from worldmove_core.portal import uploads
+from worldmove_core.portal import state, uploads
 from worldmove_core.portal.widgets import reading
 from worldmove_core.portal.widgets.text import plain
 from worldmove_core.run.folder import Run
@@ -17,20 +17,14 @@ from worldmove_core.run.folder import Run
 T = TypeVar("T")
 SHAPES = ("geojson", "json", "zip", "gpkg", "kml", "kmz", "parquet")
 TABLES = ("csv", "tsv", "txt", "gz", "xlsx", "parquet")
-_preview = lru_cache(maxsize=32)(preview)  # a stored file's path tells its content
-LINKED: dict[str, Any] = {"bind": "query-params"}
-
-
-def forget(name: str) -> None:
-    """Take a value out of the address."""
-    st.query_params.pop(name, None)
+look = lru_cache(maxsize=32)(preview)  # a stored file's path tells its content
+LINKED: dict[str, Any] = {"bind": "query-params", "persist_state": "page"}
+IN_BAR: dict[str, Any] = LINKED | {"label_visibility": "collapsed"}  # beside the tabs, where a value explains itself
 
 
 def tabs(label: str, options: Sequence[str], key: str) -> str:
     """A row of buttons, one of which is always chosen."""
-    return st.segmented_control(
-        label, options, default=options[0], required=True, key=key, label_visibility="collapsed", **LINKED
-    )
+    return st.segmented_control(label, options, default=options[0], required=True, key=key, wrap=False, **IN_BAR)
 
 
 def pick(label: str, options: Mapping[str, T], key: str, width: int = 190) -> T:
@@ -38,11 +32,22 @@ def pick(label: str, options: Mapping[str, T], key: str, width: int = 190) -> T:
     return options[st.selectbox(label, list(options), key=key, width=width, **LINKED)]
 
 
+def choose(label: str, options: Mapping[str, T], key: str, width: int = 190) -> T:
+    """As `pick`, in the bar."""
+    return options[st.selectbox(label, list(options), key=key, width=width, **IN_BAR)]
+
+
 def zone_width(run: Run, zones: float, key: str, least: int = 1) -> int:
-    """A width in km, by default the one that gives about so many zones."""
-    widths = [km for km in sizes(run) if km >= least]
-    index = widths.index(max(size_for(run, zones), widths[0]))
-    return st.selectbox("Zone width", widths, index, format_func="{} km".format, key=key, width=110, **LINKED)
+    """A width in km. Unless the visitor chooses one, it gives about so many zones in whichever run is open."""
+    widths = {f"{km} km": km for km in sizes(run) if km >= least}
+    chosen = choose("Zone width", {"Auto width": 0, **widths}, key, 130)
+    return chosen or max(size_for(run, zones), min(widths.values()))
+
+
+def my_zones() -> str:
+    """A button that opens the visitor's own zones, which all views share; and their token."""
+    with st.popover("My zones" if state.current().my_zones else "Upload zones", icon=":material/upload:"):
+        return upload("Polygons, with an id or a name", "my_zones", SHAPES, "zones")
 
 
 def upload(label: str, name: str, endings: Sequence[str], kind: str = "", hint: str | None = None) -> str:
@@ -50,7 +55,7 @@ def upload(label: str, name: str, endings: Sequence[str], kind: str = "", hint: 
 
     One that is a `kind` of input gets controls for how it is read, and its token carries those choices.
     """
-    if token := st.query_params.get(name, ""):
+    if token := getattr(state.current(), name):
         try:
             file = uploads.file_of(token, kind)
         except InputError:
@@ -60,19 +65,18 @@ def upload(label: str, name: str, endings: Sequence[str], kind: str = "", hint: 
             f"Remove {plain(shown)}",
             key=f"remove-{name}",
             icon=":material/close:",
-            on_click=forget,
-            args=[name],
+            on_click=state.keep,
+            kwargs={name: ""},
             help=label,
         )
         if file and kind:
-            chosen = uploads.token_of(reading.ask(file, f"{name}-{file.path.parent.name}", _preview))
-            if chosen != token:
-                st.query_params[name] = token = chosen
+            token = uploads.token_of(reading.ask(file, f"{name}-{file.path.parent.name}", look))
+            state.keep(**{name: token})
         return token
 
     def keep() -> None:
         if file := st.session_state[f"upload-{name}"]:
-            st.query_params[name] = uploads.store(file.name, file.getvalue())
+            state.keep(**{name: uploads.store(file.name, file.getvalue())})
 
     st.file_uploader(label, list(dict.fromkeys(endings)), key=f"upload-{name}", on_change=keep, help=hint)
     return ""

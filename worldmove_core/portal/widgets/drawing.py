@@ -1,5 +1,6 @@
 """The folium map on which an area is drawn, and what is known of a shape before generating."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from html import escape
@@ -8,11 +9,15 @@ from typing import Any
 import folium
 import numpy as np
 import shapely
+import streamlit as st
 from folium.plugins import Draw
+from streamlit_folium import st_folium
 
+from worldmove_core.errors import InputError
 from worldmove_core.places.boundary import Boundary
 from worldmove_core.places.grid import cover
-from worldmove_core.portal import uploads
+from worldmove_core.places.search import choose
+from worldmove_core.portal import state, uploads
 from worldmove_core.portal.addresses import basemap
 from worldmove_core.portal.jobs.orders import boundary_of, expected_seconds
 from worldmove_core.portal.routes.basemap import MAX_ZOOM
@@ -80,6 +85,47 @@ def keep(features: list[dict]) -> str:
     """The token of drawn GeoJSON features, mended into one shape."""
     boundary = Boundary.of_shapes([shapely.geometry.shape(feature["geometry"]) for feature in features])
     return uploads.store("drawing.geojson", boundary.to_geojson().encode())
+
+
+def _sound(city: str, area: str, complain: Callable[[InputError], None]) -> Boundary | None:
+    try:
+        return boundary_of(str(choose(city)[0].id) if city else "", area) if city or area else None
+    except InputError as error:
+        complain(error)
+        return None
+
+
+def on_map(near: str, from_outline: bool, upload: str, complain: Callable[[InputError], None]) -> tuple[str, str]:
+    """Show the map, and return what is on it: a city's id, or else the token of an area.
+
+    The address holds the last sound drawing. A city's outline or an upload lies over it, until that is edited.
+    """
+    session, city = st.session_state, _sound(near, "", complain)
+    uploaded = _sound("", upload, complain)
+    over = ("", upload) if uploaded else (str(city.city_id), "") if city and from_outline else None
+    if over and state.current().edited == ",".join(over) and state.current().area and "canvas" not in session:
+        session.canvas = (over, city), state.current().area, ("", state.current().area)  # a reload after an edit of it
+    # A new start would make the map anew and end an edit, so it changes only with something other than the drawing.
+    if session.get("canvas", (None,))[0] != (terms := (over, city)) or session.canvas[1] != state.current().area:
+        session.canvas = terms, state.current().area, over or ("", state.current().area)
+    begun: tuple[str, str] = session.canvas[2]
+    start = _sound(*begun, complain)
+    view = uploaded or city or start
+    page = canvas(start and start.shape, view and view.shape)
+    drawn = st_folium(page, "drawing", 600, use_container_width=True, returned_objects=["all_drawings"])["all_drawings"]
+    if drawn is None or is_untouched(drawn, start and start.shape):
+        token, shown = session.canvas[1] if over or drawn is None else begun[1], begun if start else ("", "")
+    else:
+        try:
+            token = keep(drawn) if drawn else ""
+        except InputError as error:
+            complain(error)
+            return "", ""
+        shown = "", token
+        state.keep(edited=",".join(over or ()))
+    state.keep(area=token)
+    session.canvas = terms, token, begun
+    return shown
 
 
 @dataclass(frozen=True)

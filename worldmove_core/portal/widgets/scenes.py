@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from worldmove_core.analysis.zones import Zones
+from worldmove_core.analysis.regions import Regions
 from worldmove_core.model.day import ACTIVITIES, SLOTS
 from worldmove_core.places.catalogue import City
+from worldmove_core.places.frame import wrap
 from worldmove_core.portal.addresses import prefix
-from worldmove_core.portal.routes import layers
+from worldmove_core.portal.routes import flow_maps, layers
+from worldmove_core.run.folder import Run
 
 Scene = dict[str, Any]
 # ColorBrewer's YlGnBu and PuOr, and Okabe and Ito's set: all hold up under colour blindness.
@@ -20,7 +22,6 @@ DIVERGING = ["#542788", "#8073ac", "#b2abd2", "#f7f7f7", "#fdb863", "#e08214", "
 ACTIVITY_COLOURS = dict(
     zip(ACTIVITIES, ["#8b97a3", "#0072b2", "#009e73", "#e69f00", "#cc79a7", "#d55e00"], strict=True)
 )
-CLICKED_FLOWS = 40  # each way
 
 
 @lru_cache(maxsize=8)
@@ -28,10 +29,13 @@ def _frame(key: str) -> Scene:
     run = layers.open_run(key)
     boundary = run.boundary
     outline = layers.rings(np.array([boundary.shape.simplify(0.0003)]))
-    bounds = boundary.shape.bounds
-    if not run.cells.inside.all():
-        bounds = boundary.shape.buffer(min(np.sqrt(boundary.shape.area), 0.1)).bounds
-    return {"place": f"{boundary.frame}", "bounds": bounds, "outline": outline}
+    # The map opens on where nearly all the residents live, since an outline's far arms would shrink the city.
+    lonlat = run.frame.to_degrees(run.cells[["x_km", "y_km"]].to_numpy())
+    weights = run.cells.population * run.cells.inside
+    low, high = np.quantile(lonlat, [0.02, 0.98], axis=0, weights=weights, method="inverted_cdf")
+    margin = 0.08 * (high - low) + 0.025
+    bounds = [*(low - margin), *(high + margin)]
+    return {"place": f"{boundary.frame}", "bounds": bounds, "outline": outline, "title": run.name}
 
 
 def _round(values: NDArray, figures: int = 2) -> list[float]:
@@ -55,26 +59,36 @@ def heat(key: str, km: int, measure: str, unit: str, clocks: list[int]) -> Scene
     return {**_frame(key), **scene, **_scale(values, measure), "moments": len(values), "clocks": clocks}
 
 
-def painted(key: str, km: int, values: NDArray, unit: str) -> Scene:
-    """Zones coloured by values that are sent along, (moments, zones), in which NaN is left blank."""
+def painted(key: str, km: int, values: NDArray, unit: str, own: Regions | None = None) -> Scene:
+    """Zones `km` wide, or a user's `own`, coloured by values that are sent along, (moments, zones). NaN is blank."""
     known = values[np.isfinite(values)]
     low, high = np.quantile(known, [0.02, 0.98])
     breaks = sorted(set(_round(np.linspace(low, high, 9)[1:-1], 3)))
     colours = [SEQUENTIAL[i] for i in np.linspace(0, len(SEQUENTIAL) - 1, len(breaks) + 1).round().astype(int)]
     listed = [None if np.isnan(value) else value for value in _round(values.ravel(), 3)]
-    scene = {"kind": "heat", "zones": f"{prefix()}/runs/{key}/layers/{km}/zones", "values": listed, "unit": unit}
+    zones = flow_maps.outlines(own) if own else f"{prefix()}/runs/{key}/layers/{km}/zones"
+    scene = {"kind": "heat", "zones": zones, "values": listed, "unit": unit}
     return {**_frame(key), **scene, "breaks": breaks, "colours": colours, "moments": len(values)}
 
 
-def world(countries: list[str] | None, least: int, found: City | None, shown: pd.DataFrame) -> Scene:
-    """The cities of some countries above a size. The camera goes to a city that was found, or to the countries."""
-    scene = {"kind": "world", "place": "world", "bounds": (-150, -46, 178, 66), "unit": "People (estimated)"}
-    focus = None
+def world(shown: pd.DataFrame, is_filtered: bool, found: City | None) -> Scene:
+    """Some cities. The camera goes to one that was found, or else to where most of them are."""
+    bounds = focus = [-150.0, -46.0, 178.0, 66.0]
     if found:
         focus = [found.lon - 4, found.lat - 3, found.lon + 4, found.lat + 3]
-    elif countries and len(shown):
-        focus = [shown.lon.min() - 1, shown.lat.min() - 1, shown.lon.max() + 1, shown.lat.max() + 1]
-    return {**scene, "countries": countries, "least": least, "found": found and found.id, "focus": focus}
+    elif is_filtered and len(shown):
+        # Around the largest, since a country may span the antimeridian; and without its far islands.
+        lonlat = [wrap(shown.lon, shown.lon.iloc[0]), shown.lat]
+        low, high = np.quantile(lonlat, [0.02, 0.98], axis=1, method="nearest")
+        focus = [*(low - 1), *(high + 1)] if high[0] - low[0] < 200 else bounds
+    scene = {"kind": "world", "place": "world", "bounds": bounds, "unit": "People (estimated)", "title": "WorldMove"}
+    return {**scene, "ids": shown.id.tolist() if is_filtered else None, "found": found and found.id, "focus": focus}
+
+
+def _places_of(run: Run, person: int) -> list[float]:
+    cells = run.cells.iloc[run.stays.cell[run.stays.person == person]]
+    lonlat = run.frame.to_degrees(cells[["x_km", "y_km"]].to_numpy())
+    return [*(lonlat.min(axis=0) - 0.02), *(lonlat.max(axis=0) + 0.02)]
 
 
 def people(key: str, person: int | None) -> Scene:
@@ -90,33 +104,20 @@ def people(key: str, person: int | None) -> Scene:
         "unit": "At, or going to",
         "person": person,
         "clocks": [14],
+        "focus": None if person is None else _places_of(run, person),
     }
 
 
-def shown_flows(flows: pd.DataFrame, top: int, zone: int | None) -> tuple[pd.DataFrame, float]:
-    """The largest flows between zones, or to and from one zone, and the share of all such flows that they cover."""
-    crossing = flows[flows.origin != flows.destination]
-    if zone is None:
-        shown = crossing.head(top)
-    else:
-        crossing = crossing[(crossing.origin == zone) | (crossing.destination == zone)]
-        shown = crossing.groupby(crossing.origin == zone).head(CLICKED_FLOWS)
-    return shown, shown.volume.sum() / crossing.volume.sum() if len(crossing) else 0.0
+def flow_map(key: str, zoning: str, window: flow_maps.Window | None, unit: str) -> Scene:
+    """Arrows between places, which the browser fetches for each zoom."""
+    widths = flow_maps.widths(key, zoning)
+    if not widths[0]:
+        flow_maps.places_of(key, zoning, 0)  # so that the page, and not the map, tells what is wrong with a file
+    query = f"?window={window.first},{window.end},{window.weekend:d}" if window else ""
+    levels = [(km, f"{prefix()}/runs/{key}/flows/{zoning}/{km}{query}") for km in widths]
+    return {**_frame(key), "kind": "flows", "levels": levels, "unit": unit, "trips": bool(window), "panel": True}
 
 
-def flow_map(key: str, zones: Zones, flows: pd.DataFrame, shown: pd.DataFrame, zone: int | None, unit: str) -> Scene:
-    """Arrows between zones, and a circle in each."""
-    inner = flows.volume.where(flows.origin == flows.destination, 0)
-    inflow, outflow = (np.bincount(flows[end], flows.volume - inner, len(zones)) for end in ("destination", "origin"))
-    numbers = np.column_stack([zones.lonlat.round(5), inflow, outflow, np.bincount(flows.origin, inner, len(zones))])
-    busiest = np.argsort(-numbers[:, 2:].sum(axis=1))[:1500]
-    listed = np.unique(np.r_[busiest[numbers[busiest, 2:].any(axis=1)], shown.origin, shown.destination])
-    return {
-        **_frame(key),
-        "kind": "flows",
-        "zones": [[int(i), zones.names[i], *numbers[i].tolist()] for i in listed],
-        "flows": shown.iloc[::-1].to_numpy().tolist(),
-        "zone": zone,
-        "zoneOutline": [] if zone is None else layers.rings(zones.shapes[[zone]]),
-        "unit": unit,
-    }
+def fixed_flow_map(key: str, data: dict[str, Any], unit: str) -> Scene:
+    """Arrows of trips that are sent along."""
+    return {**_frame(key), "kind": "flows", "levels": [(0, data)], "unit": unit, "trips": True, "short": True}

@@ -23,27 +23,14 @@ def plain(text: str) -> str:
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", re.sub(r"(?i)(www|@|:(?=//))", "\\1\u200b", text))
 
 
-def badges(inputs: dict[str, Provenance]) -> str:
-    """Markdown that labels each input."""
-    return " ".join(
-        f":{_BADGES[source.status]}-badge[{INPUT_NAMES[name]}: {source.standing}]" for name, source in inputs.items()
-    )
+def badge(name: str, label: Provenance) -> str:
+    """Markdown that labels an input."""
+    return f":{_BADGES[label.status]}-badge[{INPUT_NAMES[name]}: {label.standing}]"
 
 
-def doubts(inputs: dict[str, Provenance]) -> str:
-    """A line of Markdown that warns of an estimated population that is known to be off; or nothing."""
-    people = inputs["population"]
-    return (
-        f"  \n:orange[:material/warning:] {plain(people.note)}" if people.status == "estimated" and people.note else ""
-    )
-
-
-def accounts(inputs: dict[str, Provenance]) -> str:
-    """Markdown that says what was taken from each file and service; or nothing."""
-    noted = {name: label for name, label in inputs.items() if label.sha256 and label.note}
-    return "  \n".join(
-        f"**{INPUT_NAMES[name]}:** {plain(f'{label.source}. {label.note}')}" for name, label in noted.items()
-    )
+def counted(number: int, one: str, many: str = "") -> str:
+    """A number with its noun."""
+    return f"{number:,} {one if number == 1 else many or f'{one}s'}"
 
 
 def rough(value: float) -> str:

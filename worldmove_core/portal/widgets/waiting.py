@@ -1,17 +1,21 @@
 """Wait on a page for a background job, with progress and a button to cancel."""
 
+import hashlib
 import secrets
-from typing import Any
+from collections.abc import Callable
 
 import streamlit as st
 
 from worldmove_core.errors import InputError
+from worldmove_core.portal import state
 from worldmove_core.portal.jobs import rate_limits
-from worldmove_core.portal.jobs.queue import QUEUE, Work
+from worldmove_core.portal.jobs.queue import QUEUE, Job, Work
 from worldmove_core.portal.widgets.text import plain
 from worldmove_core.run import cache
 
 _UNNOTICED_SECONDS = 0.25
+_BRIEF_SECONDS = 1  # for which a page waits before it goes on with the run that it has
+_HIDDEN_TAB_SECONDS = 90  # a browser wakes a tab that is out of sight only once a minute
 
 
 def admit() -> None:
@@ -19,52 +23,88 @@ def admit() -> None:
     rate_limits.RUNS.spend(st.context.ip_address or "127.0.0.1")
 
 
-def result_of(order: Work) -> Any:
-    """The order's result. The page stops here if the visitor has cancelled it."""
-    visitor = st.session_state.setdefault("visitor", secrets.token_hex(8))
-    if st.session_state.get("cancelled") == hash(order):
-        st.info("Cancelled.")
-        st.button("Start again", type="primary", on_click=st.session_state.pop, args=["cancelled"])
-        st.stop()
-    job, slot = QUEUE.submit(order, admit), st.empty()
-    job.watch(visitor)
-    # A visitor who has changed their mind leaves no job behind to fill the queue.
-    if (earlier := st.session_state.get("job")) and earlier is not job:
-        earlier.leave(visitor)
-    st.session_state.job = job
+def _visitor() -> str:
+    return st.session_state.setdefault("visitor", secrets.token_hex(8))
 
-    def cancel() -> None:
-        st.session_state.cancelled = hash(order)
-        job.leave(visitor)
 
+def _cancel(job: Job, on_cancel: Callable[[], None]) -> None:
+    job.leave(_visitor())
+    on_cancel()
+
+
+def wait_for(job: Job, on_cancel: Callable[[], None]) -> None:
+    """Hold the page until a job ends."""
+    job.watch(_visitor())
     if not job.ended.wait(_UNNOTICED_SECONDS):
-        with slot.container():
+        with (slot := st.empty()).container():
             bar = st.progress(0.0)
-            st.button("Cancel", on_click=cancel)
+            st.button("Cancel", on_click=_cancel, args=[job, on_cancel])
         while not job.ended.wait(0.1):
-            job.watch(visitor)
+            job.watch(_visitor())
             bar.progress(job.share, plain(job.stage))
         slot.empty()
-    if job.error:
-        raise InputError(job.error)
-    return job.result
 
 
-def private_result_of(name: str) -> Any:
-    """The result of the order under a name in the session, which is then forgotten there and in the queue."""
-    order = st.session_state[name]
-    try:
-        return result_of(order)
-    finally:
-        if (job := st.session_state.get("job")) and job.ended.is_set() and not job.cancelled:
-            QUEUE.forget(st.session_state.pop(name))
+@st.fragment(run_every=0.5)
+def _in_background(job: Job, on_cancel: Callable[[], None]) -> None:
+    job.watch(_visitor(), _HIDDEN_TAB_SECONDS)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.progress(job.share, f"{plain(job.stage)}. Until then, this is the run before your change.")
+        if is_cancelled := st.button("Cancel"):
+            _cancel(job, on_cancel)
+    if is_cancelled or job.ended.is_set():
+        st.rerun()
 
 
-def run_key(order: Work) -> str:
-    """The key of an order's run. A visitor keeps the run that they were given, even if a service failed for it."""
-    known = st.session_state.setdefault("runs", {})
+def _key_of(order: Work, has_earlier: bool) -> str | None:
+    """The key of an order's run; or None, with the reason on the page."""
+    session, digest = st.session_state, hashlib.sha256(repr(order).encode()).hexdigest()[:12]
+    known, failed = session.setdefault("runs", {}), session.setdefault("failures", {})
+    if (job := session.get("job")) and job[0] != order:
+        session.pop("job")[1].leave(_visitor())  # a visitor who has changed their mind leaves no job behind
     if order in known and cache.touch(known[order]):
-        st.empty()  # keeps what follows in the same place on the page, so that the map is not made anew
-    else:
-        known[order] = result_of(order)
-    return known[order]
+        return known[order]
+    if state.current().cancelled == digest:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.info("Cancelled." + " This is the run before your change." * has_earlier)
+            st.button("Start again", type="primary", on_click=state.keep, kwargs={"cancelled": ""})
+        return None
+    if order not in failed:
+        if "job" not in session or session.job[1].cancelled:
+            session.job = order, QUEUE.submit(order, admit)
+        (job := session.job[1]).watch(_visitor())
+        if has_earlier and not job.ended.wait(_BRIEF_SECONDS):
+            _in_background(job, lambda: state.keep(cancelled=digest))
+            return None
+        wait_for(job, lambda: state.keep(cancelled=digest))
+        del session.job
+        if not job.error:
+            known[order] = job.result
+            return job.result
+        failed[order] = job.error
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.error(plain(failed[order]) + " This is the run before your change." * has_earlier)
+        st.button("Try again", on_click=failed.clear)
+    return None
+
+
+def run_key(order: Work, place: object) -> tuple[str, bool]:
+    """The key of an order's run or, until there is one, of the visitor's last run of that place; and which it is."""
+    last_place, last = st.session_state.get("last_run", (None, ""))
+    has_earlier = last_place == place and cache.touch(last)
+    with st.container():  # always there, so that the map below keeps its place and is not made anew
+        key = _key_of(order, has_earlier)
+    if not (key or has_earlier):
+        st.stop()
+    st.session_state.last_run = place, key or last
+    return key or last, key is not None
+
+
+def result_of(job_id: str, on_end: Callable[[], None]) -> str:
+    """The result of a job that is known by its id. `on_end` is called however it ends."""
+    if job := QUEUE.find(job_id):
+        wait_for(job, on_end)
+    on_end()
+    if job is None or job.error:
+        raise InputError((job and job.error) or "That job is no longer on the server. Start it again.")
+    return job.result

@@ -1,0 +1,44 @@
+"""What the browser tests do on a page."""
+
+import numpy as np
+from playwright.sync_api import expect
+
+
+def blue(image):
+    return ((image[..., 2] - image[..., 0] > 60) & (image[..., 0] < 170))[:, 220:].sum()
+
+
+def downloaded(page, link):
+    with page.expect_download() as download:
+        link.click()
+    return download.value.path()
+
+
+def click_map(page, lon, lat, camera):
+    """Click a position, given the map's latitude, longitude and zoom."""
+    box, size = page.locator(".wm-pane").bounding_box(), 512 * 2 ** camera[2]
+    north = (np.arcsinh(np.tan(np.radians(lat))) - np.arcsinh(np.tan(np.radians(camera[0])))) / (2 * np.pi)
+    x, y = box["x"] + box["width"] / 2 + (lon - camera[1]) / 360 * size, box["y"] + box["height"] / 2 - north * size
+    page.mouse.move(x, y, steps=2)
+    expect(page.locator(".wm-tip")).to_be_visible()
+    tip = page.locator(".wm-tip").inner_text()
+    page.mouse.click(x, y)
+    return tip
+
+
+def choose(page, label, option):
+    box = page.get_by_role("combobox", name=label)
+    box.click(trial=True)  # waits for the box to stand still, since any scroll closes its list
+    box.fill(option)
+    box.press("Enter")
+
+
+def drag(page, start, end):
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end, steps=4)
+    page.mouse.up()
+
+
+def view(page, name):
+    page.get_by_role("radio", name=name, exact=True).click()

@@ -1,0 +1,112 @@
+"""Named districts, which grow over land from the job centres and the gazetteer's places."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import KDTree
+
+from worldmove_core.analysis.regions import cell_shapes
+from worldmove_core.analysis.zones import bearings
+from worldmove_core.places import gazetteer
+from worldmove_core.places.barriers import Shores, links
+from worldmove_core.profile.town import blur
+from worldmove_core.run.folder import Run
+from worldmove_core.sources import centres
+
+WIDTHS_KM = (2, 3, 5, 8, 12, 20, 32, 50)
+WATER = 8  # km of land that a km of water counts for, so that a district ends at a bay or a wide river
+# Of the width: the least way from a named seed to another, and from a nameless one, which fills the land between.
+SPACING, NAMELESS_SPACING = 0.8, 1.3
+JOB_WEIGHT = 2  # residents that a job counts for
+LARGEST_NAMESAKE = 4  # times a district's residents; a larger place's name is not one for that district
+_SOUNDINGS = (np.arange(5) + 0.5) / 5
+_IN_CELL_KM = 0.8
+
+
+class Districts(NamedTuple):
+    """An area's districts at one width."""
+
+    of_cell: NDArray
+    names: list[str]
+    lonlat: NDArray  # of each one's centre, continuous across the antimeridian, (n, 2)
+    shapes: NDArray  # EPSG:4326
+
+
+@dataclass(frozen=True)
+class Atlas:
+    """A run's districts at every width."""
+
+    run: Run
+
+    @cached_property
+    def _xy(self) -> NDArray:
+        return self.run.cells[["x_km", "y_km"]].to_numpy()
+
+    @cached_property
+    def _ways(self) -> sparse.csr_array:
+        """The km between neighbouring cells, counting water."""
+        (one, other), lonlat = links(self._xy), self.run.frame.to_degrees(self._xy)
+        shores, step = Shores.around(lonlat, 1), self._xy[other] - self._xy[one]
+        wet = 1 - shores.dry[shores.pixels(lonlat[one], step[:, None] * _SOUNDINGS[:, None])].mean(axis=1)
+        km = np.hypot(*step.T) * (1 + (WATER - 1) * wet) + 1e-6
+        return sparse.csr_array((np.r_[km, km], (np.r_[one, other], np.r_[other, one])), (len(lonlat),) * 2)
+
+    @cached_property
+    def _candidates(self) -> pd.DataFrame:
+        """Possible seeds, best first: `name` (empty for a bare cell), `lon`, `lat`, `cell`, `jobs` and `population`."""
+        cells, lonlat = self.run.cells, self.run.frame.to_degrees(self._xy)
+        bounds = (*(lonlat.min(axis=0) - 0.01), *(lonlat.max(axis=0) + 0.01))
+        works, places = centres.within(centres.labelled(), bounds), gazetteer.within(bounds)
+        named = pd.concat(
+            [works.assign(size=4 * works.jobs), places.assign(size=places.population.clip(upper=300_000))]
+        )
+        km, cell = KDTree(self._xy).query(self.run.frame.to_km(named[["lon", "lat"]].to_numpy()))
+        activity = blur(self._xy, (cells.population + JOB_WEIGHT * cells.jobs).to_numpy(), 1)
+        named = named.assign(cell=cell, size=named["size"] + 5 * activity[cell])[km < _IN_CELL_KM]
+        bare = pd.DataFrame(lonlat, columns=["lon", "lat"]).assign(name="", cell=cells.cell, size=activity)
+        ranked = [table.sort_values("size", ascending=False, kind="stable") for table in (named, bare)]
+        return pd.concat(ranked, ignore_index=True)[["name", "lon", "lat", "cell", "jobs", "population"]]
+
+    def _seeds(self, km: int) -> list[int]:
+        """The cells of the best candidates that lie far enough apart."""
+        cell, way, seeds = self._candidates.cell.to_numpy(), np.full(len(self._xy), np.inf), []
+        for seed, least in zip(
+            cell, km * np.where(self._candidates["name"] == "", NAMELESS_SPACING, SPACING), strict=True
+        ):
+            if way[seed] >= least:
+                seeds.append(seed)
+                np.minimum(way, dijkstra(self._ways, indices=seed, limit=km * NAMELESS_SPACING), out=way)
+        return seeds
+
+    def _namesakes(self, of_cell: NDArray) -> pd.DataFrame:
+        """The candidate that accounts for most of each district that has one: a centre by jobs, a place by people."""
+        named = self._candidates.query("name != ''")
+        named = named.assign(district=of_cell[named.cell])
+        residents = np.bincount(of_cell, self.run.cells.population)[named.district]
+        people = np.where(named.population > LARGEST_NAMESAKE * residents, 0, np.minimum(named.population, residents))
+        named["claim"] = (JOB_WEIGHT * named.jobs).fillna(pd.Series(people, named.index))
+        return (
+            named.sort_values("claim", ascending=False, kind="stable").drop_duplicates("district").set_index("district")
+        )
+
+    def districts(self, km: int) -> Districts:
+        """Districts about so many km wide, one of `WIDTHS_KM`."""
+        seeds, frame, cells = self._seeds(km), self.run.frame, self.run.cells
+        source = dijkstra(self._ways, indices=seeds, min_only=True, return_predecessors=True)[2]
+        of_cell = pd.Index(seeds).get_indexer(source)
+        # Squared, so that a circle lies on the district's busiest part and not in a bay between two.
+        weight = (cells.population + JOB_WEIGHT * cells.jobs).to_numpy() ** 2 + 1e-6
+        xy = np.column_stack(
+            [np.bincount(of_cell, weight * axis) / np.bincount(of_cell, weight) for axis in self._xy.T]
+        )
+        names = self._namesakes(of_cell)["name"].reindex(range(len(seeds))).fillna(pd.Series(bearings(frame, xy)))
+        whole, groups = cell_shapes(self.run), pd.Series(of_cell).groupby(of_cell).indices
+        shapes = shapely.simplify([shapely.union_all(whole[groups[district]]) for district in range(len(seeds))], 0.01)
+        return Districts(of_cell, names.tolist(), frame.to_degrees(xy), shapely.transform(shapes, frame.to_degrees))
