@@ -10,7 +10,8 @@ from worldmove_core.portal.messages import explain
 from worldmove_core.portal.widgets import controls, drawing
 from worldmove_core.portal.widgets.text import counted, plain, rough
 
-st.title("Draw an area")
+st.container(key="top").title("Draw an area", anchor=False)
+errors = st.container()
 canvas, side = st.columns([3, 1])
 with side:
     report = st.container()
@@ -23,8 +24,8 @@ with side:
 
 
 def complain(error: InputError) -> None:
-    """Show an error beside the top of the map."""
-    report.error(plain(explain(error)[0]))
+    """Show an error above the map, where it is seen on any screen."""
+    errors.error(plain(explain(error)[0]))
 
 
 with canvas:

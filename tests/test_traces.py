@@ -115,7 +115,7 @@ def test_dropped_rows_are_counted(read):
 
 
 def test_a_large_file_gives_whole_people_and_a_point_a_slot(read, monkeypatch):
-    monkeypatch.setattr(traces, "MOST_DAYS", 20)
+    monkeypatch.setattr(traces, "MOST_DAYS", 40)
     times = pd.date_range("2025-03-17", periods=576, freq="5min")
     fixes = pd.DataFrame({"uid": np.arange(30).repeat(576), "lon": 36.8, "lat": -1.3, "time": np.tile(times, 30)})
     found = read(fixes.to_csv(index=False))

@@ -41,7 +41,7 @@ function levelOf({ names, columns, rings, owners, flows, top }) {
 
 export async function flows(scene) {
   let level, wanted;
-  const size = (count) => 17 * Math.sqrt(count / level.most);
+  const size = (count) => Math.min(17, innerWidth / 35) * Math.sqrt(count / level.most);
   const radius = (place) => Math.max(size(place.jobs), size(place.workers), 2);
   const width = (volume) => 0.7 + (WIDEST * volume) / level.top;
   const shade = (volume) => PALE.map((pale, at) => pale + (DARK[at] - pale) * (volume / level.top) ** 0.6);

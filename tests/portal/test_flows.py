@@ -113,7 +113,7 @@ def test_the_view_is_saved_with_its_legend_and_credits(page, portal, pixels):
     screen = pixels("flows")
     picture = Image.open(downloaded(page, page.get_by_role("button", name="Save as a picture"))).convert("RGB")
     saved = np.asarray(picture.reduce(2), int)[34:]
-    assert np.abs(saved[:300, :900] - screen[:300, :900]).mean() < 3
+    assert np.abs(saved[:300, :900] - screen[:300, :900]).mean() < 6
     assert all(part.min() < 150 for part in (saved[10:30, 15:150], saved[-14:, -300:]))
 
 

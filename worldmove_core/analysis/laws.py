@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from worldmove_core.analysis.metrics import Sample, samples
+from worldmove_core.analysis.metrics import Sample
 from worldmove_core.model.observed import Days
 
 # The exponents that the WorldMove paper reports for its six cities.
@@ -53,9 +53,8 @@ def zipf(days: Days) -> float:
     return float(-np.polyfit(np.log(shares.index), np.log(shares), 1)[0]) if len(shares) > 2 else float("nan")
 
 
-def exponents(days: Days) -> dict[str, float]:
-    """The exponent of each of `PUBLISHED`; NaN where the days are too few."""
-    values = samples(days)
+def exponents(days: Days, values: dict[str, Sample]) -> dict[str, float]:
+    """The exponent of each of `PUBLISHED`, given the days' `samples`; NaN where the days are too few."""
     hours, weights = values["duration"]
     return {
         "jump length": power_law(values["jump length"], 0.9, offset=1.5),

@@ -23,7 +23,9 @@ LEAST_WHOLE_DAYS = 30
 
 def snapped(days: Days) -> Days:
     """Days at the centres of 1 km squares."""
-    return replace(days, xy=np.floor(days.xy.real) + 1j * np.floor(days.xy.imag) + (0.5 + 0.5j))
+    xy = np.floor(np.ascontiguousarray(days.xy).view(float))
+    xy += 0.5
+    return replace(days, xy=xy.view(complex))
 
 
 def moves(days: Days) -> tuple[NDArray, NDArray, NDArray, NDArray]:
@@ -42,7 +44,7 @@ def samples(days: Days) -> dict[str, Sample]:
     starts = np.sort(np.r_[np.arange(len(days)) * SLOTS, row * SLOTS + slot])
     whole = days.whole[starts // SLOTS]
     return {
-        "radius": (np.sqrt(np.nanvar(days.xy, axis=1).real), days.weight),
+        "radius": (np.sqrt((np.var if days.whole.all() else np.nanvar)(days.xy, axis=1).real), days.weight),
         "jump length": (km, days.weight[row]),
         "daily distance": (np.bincount(row, km, len(days)), days.weight),
         "duration": (np.diff(starts, append=len(days) * SLOTS)[whole] / 2, days.weight[starts // SLOTS][whole]),

@@ -22,6 +22,7 @@ class Validation:
     """Tables have a column `generated`, and `real` if there was a file."""
 
     days: dict[str, Days]
+    samples: dict[str, dict[str, metrics.Sample]]  # of each side's measures
     scores: dict[str, float]
     report: dict[str, int]  # on reading the file
     quantiles: pd.DataFrame
@@ -49,12 +50,12 @@ class Validation:
         }
 
 
-def _quantiles(name: str, days: Days) -> pd.DataFrame:
+def _quantiles(name: str, samples: dict[str, metrics.Sample]) -> pd.DataFrame:
     rows = {
         f"{measure}, {metrics.UNITS[measure]}": np.quantile(
             values, [0.25, 0.5, 0.75, 0.9], weights=weights, method="inverted_cdf"
         )
-        for measure, (values, weights) in metrics.samples(days).items()
+        for measure, (values, weights) in samples.items()
         if weights.sum()
     }
     return pd.DataFrame(rows, [f"{name} {share}" for share in ("25%", "50%", "75%", "90%")]).T
@@ -75,14 +76,15 @@ def validate(
         real, traces = days_of_file(run, files["traces"])
         days["generated"], days["real"] = metrics.seen_like(days["generated"], real, traces.travellers_only)
         scores, report, account = metrics.compare(*days.values()), traces.report, traces.account
-    exponents = pd.DataFrame({name: laws.exponents(some) for name, some in days.items()})
+    samples = {name: metrics.samples(some) for name, some in days.items()}
+    exponents = pd.DataFrame({name: laws.exponents(some, samples[name]) for name, some in days.items()})
     exponents[["published from", "published to"]] = list(laws.PUBLISHED.values())
     motifs = pd.DataFrame(
         {name: laws.motifs(some) for name, some in days.items() if some.whole.any()}
         | {"published": pd.Series(laws.MOTIFS) / 100}
     )
-    quantiles = pd.concat([_quantiles(name, some) for name, some in days.items()], axis=1)
+    quantiles = pd.concat([_quantiles(name, some) for name, some in samples.items()], axis=1)
     backed, motifs = run.info["place"]["country_code"] in SURVEYED, motifs.reindex([*laws.MOTIFS, "other"])
     halves = verdict.between_halves(days["real"]) if files else {}
     words = verdict.verdict(run, scores, halves, report["People used"]) if files else []
-    return Validation(days, scores, report, quantiles, exponents, motifs, backed, account, halves, words)
+    return Validation(days, samples, scores, report, quantiles, exponents, motifs, backed, account, halves, words)

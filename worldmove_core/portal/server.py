@@ -22,11 +22,12 @@ from worldmove_core.portal.messages import explain
 from worldmove_core.portal.routes.paths import ROUTES
 
 _STYLE = """<style>
-[data-testid="stMainBlockContainer"] { padding: 3.8rem clamp(0.5rem, 0.9vw, 1.5rem) 0.5rem; }
+[data-testid="stMainBlockContainer"] { padding: 3.8rem clamp(0.65rem, 0.9vw, 1.5rem) 0.5rem; }
 [data-testid="stMainBlockContainer"] > [data-testid="stVerticalBlock"] { gap: 0.4rem; }
 .st-key-top h1 { padding: 0; font-size: 1.6rem; }
 .st-key-top [data-testid="stMarkdownContainer"], .st-key-figures [data-testid="stMarkdownContainer"] { margin: 0; }
 [data-testid="stAlertContainer"] { padding: 0.35rem 0.7rem; }
+[data-testid="stMetricValue"] { font-size: 1.6rem; }
 .st-key-figures { row-gap: 0; }
 .st-key-figures p { margin: 0; }
 .st-key-figures button { min-height: 1.7rem; color: #0b6aa2; }
@@ -36,7 +37,8 @@ _STYLE = """<style>
   .st-key-top h1 { font-size: 1.25rem; }
   .st-key-figures p, [data-testid="stAlertContainer"] p { font-size: 0.85rem; line-height: 1.3; }
   .st-key-bar { justify-content: flex-start; flex-wrap: nowrap; overflow-x: auto; }
-  .st-key-bar > * { flex: none; }
+  .st-key-bar > *, [class*="st-key-row-of"] > * { flex: none; }
+  .st-key-row-of-figures > * { width: auto; }
 }
 [data-stale="true"] { opacity: 1 !important; }
 </style>"""

@@ -29,7 +29,7 @@ def _numbers(defaults: object, labels: dict[str, tuple[str, float]]) -> dict[str
     """An input for each field of some defaults, given its label and step."""
     return {
         name: st.number_input(
-            label, 0.0, None, float(getattr(defaults, name)), step, "%g", key=name, width=165, **LINKED
+            label, 0.0, None, float(getattr(defaults, name)), step, "%g", key=name, width=160, **LINKED
         )
         for name, (label, step) in labels.items()
     }
@@ -37,7 +37,7 @@ def _numbers(defaults: object, labels: dict[str, tuple[str, float]]) -> dict[str
 
 def _frame(findings: Findings, name: str) -> list[Any]:
     """The figures, assumptions and download around two columns, which are for the map and the chart."""
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, wrap=False, key="row-of-figures"):
         for label, value in findings.summary.items():
             st.metric(label, "n/a" if np.isnan(value) else f"{float(f'{value:.3g}'):,.10g}")
     columns = st.columns([3, 2])
@@ -93,7 +93,7 @@ def _exposure(key: str, run: Run) -> None:
 
 
 def _epidemic(key: str, run: Run) -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with st.container(horizontal=True, wrap=False, vertical_alignment="bottom", key="row-of-inputs"):
         labels = {
             "r0": ("R0", 0.1),
             "latent_days": ("Days latent", 1.0),
@@ -135,7 +135,7 @@ def _epidemic(key: str, run: Run) -> None:
 
 
 def _emissions(key: str, run: Run) -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with st.container(horizontal=True, wrap=False, vertical_alignment="bottom", key="row-of-inputs"):
         labels = {
             "walk_km": ("Walked below, km", 0.5),
             "road_share": ("Share by road", 0.05),

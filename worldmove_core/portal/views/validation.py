@@ -30,7 +30,6 @@ def _embedded(key: str) -> pd.DataFrame:
 
 
 def _distributions(result: Validation) -> None:
-    samples = {side: metrics.samples(days) for side, days in result.days.items()}
     columns = st.columns(3) + st.columns(3)
     for column, (name, unit) in zip(columns, metrics.UNITS.items(), strict=False):
         ranks = np.linspace(0, 0.98, 99)
@@ -42,7 +41,7 @@ def _distributions(result: Validation) -> None:
                     "side": side,
                 }
             )
-            for side, (values, weights) in ((side, found[name]) for side, found in samples.items())
+            for side, (values, weights) in ((side, found[name]) for side, found in result.samples.items())
             if weights.sum()
         ]
         if curves:

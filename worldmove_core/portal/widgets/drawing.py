@@ -61,6 +61,7 @@ def canvas(start: shapely.Geometry | None, view: shapely.Geometry | None) -> fol
     )
     if background["streets"]:
         folium.TileLayer(background["streets"], attr=credit).add_to(page)
+    page.get_root().header.add_child(folium.Element("<style>.leaflet-control-attribution { font-size: 10px; }</style>"))  # type: ignore[attr-defined]
     page.add_child(shapes := folium.FeatureGroup())
     for part in [] if start is None else shapely.get_parts(_editable(start)):
         rings = [np.array(ring.coords)[:-1, ::-1].tolist() for ring in shapely.get_rings(part)]
