@@ -134,6 +134,14 @@ def test_omx(town, exported):
         assert len(file.mapping("zone")) == len(town.cells)
 
 
+def test_the_largest_city_fits_in_omx(tmp_path):
+    import h5py
+
+    run = wm.generate("Tokyo", people=100, days=1)
+    with h5py.File(wm.export(run, "omx", tmp_path / "out") / "od.omx") as file:
+        assert file["data/commuters"][5000].sum() == run.od.commuters[run.od.origin == 5000].sum() > 0
+
+
 def test_matsim(town, exported):
     import matsim
 

@@ -33,6 +33,9 @@ def _list(figures: dict[str, Any]) -> None:
 def _place(args: Namespace) -> "Place":
     if bool(args.place) == ("bbox" in args):
         raise InputError("Give one place: a city's name, a boundary file, or --bbox=W,S,E,N.")
+    from worldmove_core.places import preloading
+
+    preloading.start()
     if "bbox" in args:
         return args.bbox
     from worldmove_core.places.search import choose, described, is_file_name

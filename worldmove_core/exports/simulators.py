@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyproj import Transformer
+from scipy import sparse
 
 from worldmove_core.analysis.regions import Regions
 from worldmove_core.errors import InputError
@@ -18,7 +19,8 @@ from worldmove_core.exports.files import write_csv
 from worldmove_core.exports.itineraries import visits
 from worldmove_core.run.folder import Run
 
-MAX_OMX_ZONES = 10_000  # OMX is dense: 400 MB a matrix, before compression
+MAX_OMX_ZONES = 20_000  # OMX is dense: 1.6 GB a matrix, once it is read
+_OMX_BLOCK = 256  # zones a side
 _MATSIM_HEAD = """<?xml version="1.0" encoding="utf-8"?>
 <!DOCTYPE population SYSTEM "http://www.matsim.org/files/dtd/population_v6.dtd">
 <population>
@@ -119,12 +121,15 @@ def omx(run: Run, regions: Regions, folder: Path) -> None:
         file.attrs.update(OMX_VERSION=np.bytes_("0.2"), SHAPE=np.array([size, size], np.int32))
         file.create_dataset("lookup/zone", data=np.arange(1, size + 1, dtype=np.int32))
         for name, matrix in {"commuters": tables.commuting_matrix(run, regions), **matrices}.items():
-            rows = min(size, 256)
+            side, pairs = min(size, _OMX_BLOCK), matrix.tocoo()
             data = file.create_dataset(
-                f"data/{name}", (size, size), "f4", chunks=(rows, size), compression="gzip", compression_opts=1
+                f"data/{name}", (size, size), "f4", chunks=(side, side), compression="gzip", compression_opts=1
             )
-            for first in range(0, size, rows):
-                data[first : first + rows] = matrix[first : first + rows].toarray()
+            # A block that is never written reads as zeros, and most of a large city's are.
+            filled = sparse.csr_array((pairs.data, (pairs.row // side, pairs.col // side)), (size // side + 1,) * 2)
+            for row, column in side * np.transpose(filled.nonzero()):
+                block = np.s_[row : row + side, column : column + side]
+                data[block] = matrix[block].toarray()
     (folder / "od.omx").write_bytes(made.getbuffer())
     zones = {
         "zone": np.arange(1, size + 1),

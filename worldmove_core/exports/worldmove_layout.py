@@ -11,12 +11,14 @@ from scipy import sparse
 
 from worldmove_core.analysis.regions import Regions
 from worldmove_core.errors import InputError
-from worldmove_core.exports.simulators import MAX_OMX_ZONES, utm_of
+from worldmove_core.exports.simulators import utm_of
 from worldmove_core.model.day import SLOTS
 from worldmove_core.places.frame import wrap
 from worldmove_core.places.names import fold
 from worldmove_core.run.folder import Run
 from worldmove_core.sources.categories import POI_COLUMNS
+
+MAX_DENSE_CELLS = 10_000  # for a matrix of 400 MB
 
 
 def _key(run: Run) -> str:
@@ -78,7 +80,7 @@ def described(run: Run, regions: Regions, folder: Path) -> None:
     (folder / "profiles.json").write_text(profiles.to_json(orient="index"))
     np.save(folder / "poi.npy", pois.astype(np.float32))
     od = sparse.csr_array((run.od.commuters.to_numpy(float), (run.od.origin, run.od.destination)), (len(cells),) * 2)
-    if len(cells) <= MAX_OMX_ZONES:
+    if len(cells) <= MAX_DENSE_CELLS:
         _write_array(
             folder / "od.npy",
             len(cells),

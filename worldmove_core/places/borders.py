@@ -29,29 +29,29 @@ def are_open(one: str, other: str) -> bool:
 
 
 @cache
-def _table() -> pa.Table:
+def table() -> pa.Table:
     """One row a polygon, with its `country` and bounds. No two countries overlap."""
     return pq.ParquetFile(PATH).read()
 
 
 @lru_cache(maxsize=64)
 def _polygon(row: int) -> shapely.Polygon:
-    return shapely.from_wkb(_table()["wkb"][row].as_py())
+    return shapely.from_wkb(table()["wkb"][row].as_py())
 
 
 def territory(code: str) -> shapely.Geometry:
     """A country's land and territorial waters."""
-    return shapely.union_all([_polygon(row) for row in np.flatnonzero(_table()["country"].to_numpy() == code)])
+    return shapely.union_all([_polygon(row) for row in np.flatnonzero(table()["country"].to_numpy() == code)])
 
 
 def countries_at(lonlat: NDArray) -> NDArray:
     """The country code of each of a compact set of points, (n, 2). On the high seas it is the nearest place's."""
-    table, lon, lat = _table(), wrap(lonlat[:, 0]), lonlat[:, 1]
-    west, south, east, north = (table[edge].to_numpy() for edge in ("west", "south", "east", "north"))
+    stored, lon, lat = table(), wrap(lonlat[:, 0]), lonlat[:, 1]
+    west, south, east, north = (stored[edge].to_numpy() for edge in ("west", "south", "east", "north"))
     codes = np.full(len(lon), "", "U2")
     for row in np.flatnonzero((west <= lon.max()) & (east >= lon.min()) & (south <= lat.max()) & (north >= lat.min())):
         left = np.flatnonzero(codes == "")
-        codes[left[shapely.contains_xy(_polygon(row), lon[left], lat[left])]] = table["country"][row].as_py()
+        codes[left[shapely.contains_xy(_polygon(row), lon[left], lat[left])]] = stored["country"][row].as_py()
     if (lost := codes == "").any():
         codes[lost] = gazetteer.nearest(*lonlat[lost].T).country.to_numpy(str)
     return codes

@@ -22,7 +22,7 @@ SUBPIXELS = 4  # a side; 230 m keeps atolls and harbour fronts
 
 
 @cache
-def _table() -> pa.Table:
+def table() -> pa.Table:
     """One row a polygon, cut to whole degrees: its tile's `west` and `south`, and rings of `x` and `y` steps."""
     return pq.ParquetFile(PATH).read().combine_chunks()
 
@@ -30,13 +30,13 @@ def _table() -> pa.Table:
 def polygons(bounds: Bounds) -> NDArray:
     """Land polygons of the one-degree tiles that `bounds` touches, at the longitudes of `bounds`."""
     west, south, east, north = bounds
-    table, first = _table(), math.floor(west)
-    tile_west, tile_south = table["west"].to_numpy(), table["south"].to_numpy()
+    stored, first = table(), math.floor(west)
+    tile_west, tile_south = stored["west"].to_numpy(), stored["south"].to_numpy()
     near = first + (tile_west - first) % 360
     rows = np.flatnonzero((near < east) & (tile_south + 1 > south) & (tile_south < north))
     if not len(rows):
         return np.array([], object)
-    x, y = (table[axis].take(rows).combine_chunks() for axis in "xy")
+    x, y = (stored[axis].take(rows).combine_chunks() for axis in "xy")
     rings = pc.list_flatten(x)
     steps = np.column_stack([pc.list_flatten(rings), pc.list_flatten(pc.list_flatten(y))])
     corner = np.repeat(np.column_stack([near, tile_south])[rows], np.diff(rings.offsets.take(x.offsets)), axis=0)
