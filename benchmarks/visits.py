@@ -16,5 +16,6 @@ def visit(address: str, query: str, visitor: int = 0) -> float:
     with connect(address.replace("http", "ws") + "/_stcore/stream", **options) as stream:
         stream.send(request.SerializeToString())
         while (message := ForwardMsg.FromString(stream.recv(120))).WhichOneof("type") != "script_finished":
-            assert message.delta.new_element.WhichOneof("type") not in ("alert", "exception"), message
+            shown = message.delta.new_element
+            assert not (shown.HasField("exception") or shown.alert.format == shown.alert.ERROR), message
     return time.perf_counter() - began

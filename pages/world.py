@@ -26,7 +26,7 @@ if chosen := st.session_state.pop("chosen_city", None):
 
 st.container(key="top").title("A synthetic week in any city", anchor=False)
 with (bar := st.container(horizontal=True, gap="xsmall")):
-    hint, icon = "Find a city: Nairobi, 北京, Córdoba, Argentina…", ":material/search:"
+    hint, icon = "Find a city: Nairobi, Москва, Córdoba, Argentina…", ":material/search:"
     query = st.text_input("City", "", MAX_QUERY, "q", placeholder=hint, icon=icon, live="150ms", width=420, **IN_BAR)
 with bar.container(horizontal=True, wrap=False, gap="xsmall", width=560):
     continents = sorted(listing.cities().continent.unique())
