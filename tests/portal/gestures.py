@@ -1,6 +1,9 @@
 """What the browser tests do on a page."""
 
+from contextlib import suppress
+
 import numpy as np
+from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 from playwright.sync_api import expect
 
 
@@ -27,10 +30,15 @@ def click_map(page, lon, lat, camera):
 
 
 def choose(page, label, option):
+    """Any scroll or change of layout closes a drop-down's list, so it is opened until a click on the option lands."""
     box = page.get_by_role("combobox", name=label)
-    box.click(trial=True)  # waits for the box to stand still, since any scroll closes its list
-    box.fill(option)
-    box.press("Enter")
+    for _ in range(20):
+        box.click()
+        box.fill("")
+        box.fill(option)
+        with suppress(PlaywrightTimeoutError):
+            return page.get_by_role("option", name=option).first.click(timeout=3000)
+    raise AssertionError(f"{label} never offered {option}.")
 
 
 def drag(page, start, end):
