@@ -17,5 +17,6 @@ def visit(address: str, query: str, visitor: int = 0) -> float:
         stream.send(request.SerializeToString())
         while (message := ForwardMsg.FromString(stream.recv(120))).WhichOneof("type") != "script_finished":
             shown = message.delta.new_element
-            assert not (shown.HasField("exception") or shown.alert.format == shown.alert.ERROR), message
+            assert not shown.HasField("exception"), message
+            assert shown.alert.format != shown.alert.ERROR, message
     return time.perf_counter() - began
