@@ -84,6 +84,16 @@ def test_a_large_download_arrives_and_its_errors_are_told(portal, town):
     assert (reply.status_code, "finer than a cell" in reply.json()["error"]) == (400, True)
 
 
+def test_a_stored_outcome_quotes_no_label_of_the_traces(tmp_path):
+    from worldmove_core.files.user_file import UserFile
+    from worldmove_core.portal.jobs.tuning import TraceFile, Tuning, outcome_of
+
+    path = wm.export(wm.generate("Suva", people=90, days=2), "stays.csv", tmp_path / "t.csv")
+    traces = TraceFile("1", UserFile(path, "traces"), path.read_bytes().replace(b'"leisure"', b'"Visit Ana"'))
+    account = outcome_of(Tuning(traces, None, False).fulfil(lambda *_: None)).account
+    assert ("They are stays" in account, "Visit Ana" in account) == (True, False)
+
+
 def test_errors_show_no_path_of_the_server():
     error = wm.InputError(f"{cache_dir()}/runs/0f/od.parquet is damaged. Choose one (--layer NAME).")
     assert messages.explain(error) == (

@@ -12,6 +12,7 @@ from worldmove_core.errors import InputError
 from worldmove_core.files.table import Table
 
 MOST_UNKNOWN = 0.1  # of the rows; more labels that no word explains would hide homes or workplaces
+ACCOUNT = "Its commonest labels are read thus"  # begins the last sentence of an account, which quotes the file
 _WORDS = {
     "home": "home residence house casa hogar domicile maison zuhause hause",
     "work": "work working workplace job office employment trabajo trabalho travail arbeit",
@@ -68,5 +69,5 @@ def activities(table: Table, column: pd.Series) -> NDArray:
     renamed = found[(found.label.str.lower() != found.activity) & (found.activity != "")].nlargest(12, "rows")
     if len(renamed):
         pairs = (f"{label[:40]} as {activity}" for label, activity in zip(renamed.label, renamed.activity, strict=True))
-        table.notes.append(f"Its commonest labels are read thus: {', '.join(pairs)}.")
+        table.notes.append(f"{ACCOUNT}: {', '.join(pairs)}.")
     return np.r_[pd.Index(list(_WORDS)).get_indexer(found.activity), -1].astype(np.int8)[codes]

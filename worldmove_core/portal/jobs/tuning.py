@@ -1,4 +1,4 @@
-"""Fine-tuning as a job. Its outcome is kept under a token, and holds nothing of the traces but counts and scores."""
+"""Fine-tuning as a job. Its stored outcome holds nothing of the traces but column names and figures."""
 
 import tempfile
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from worldmove_core.errors import InputError
+from worldmove_core.files import labels
 from worldmove_core.files.user_file import UserFile
 from worldmove_core.portal import uploads
 from worldmove_core.progress import Progress
@@ -68,7 +69,9 @@ class Tuning:
             link["city"] = str(city)
         else:
             link["area"] = uploads.store("area.geojson", tuned.boundary.to_geojson().encode())
-        account, scores = f"{tuned.verdict} {tuned.account}", tuned.scores.dropna().to_dict()
+        # Labels may be people's own words, so they stay out of what is stored.
+        account = f"{tuned.verdict} {tuned.account.partition(labels.ACCOUNT)[0]}"
+        scores = tuned.scores.dropna().to_dict()
         outcome = Outcome(link=link, place=tuned.place, account=account, report=tuned.report, scores=scores)
         return uploads.store("outcome.json", outcome.model_dump_json().encode())
 
