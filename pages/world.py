@@ -5,13 +5,12 @@ from typing import Any
 import streamlit as st
 
 from worldmove_core.environment import PAGES
-from worldmove_core.places.search import MAX_QUERY, search
+from worldmove_core.places.search import MAX_QUERY
 from worldmove_core.portal import listing
 from worldmove_core.portal.widgets import controls, maps, scenes
 from worldmove_core.portal.widgets.controls import IN_BAR
 from worldmove_core.portal.widgets.text import counted, plain, rough
 
-MATCHES = 100
 COLUMNS: dict[str, Any] = {
     "name": "City",
     "region": "Region",
@@ -35,9 +34,8 @@ with bar.container(horizontal=True, wrap=False, gap="xsmall", width=560):
     country = st.selectbox("Country", countries, None, placeholder="Country", key="country", **IN_BAR)
     least = listing.SIZES[st.selectbox("Size", list(listing.SIZES), key="size", **IN_BAR)]
 
-shown, found = listing.within(continent, country, least), search(query, limit=MATCHES) if query.strip() else []
-if is_filtered := bool(continent or country or least):
-    found = [city for city in found if city.id in set(shown.id)]
+shown, is_filtered = listing.within(continent, country, least), bool(continent or country or least)
+found = listing.found(query, among := shown if is_filtered else None)
 with st.container(horizontal=True, gap="xsmall", key="matches"):
     for city in found[:6]:
         label = f"**{plain(city.label)}** :gray[{plain(', '.join([rough(city.population), *city.notes]))}]"
@@ -48,11 +46,8 @@ with st.container(horizontal=True, gap="xsmall", key="matches"):
 
 def open_city(picked: int | str) -> None:
     """Open the city of a dot, or the top match of the text at which Enter was pressed."""
-    matches = search(picked[:MAX_QUERY], limit=MATCHES) if isinstance(picked, str) else []
-    ids = (
-        city.id for city in matches if not is_filtered or city.id in set(listing.within(continent, country, least).id)
-    )
-    st.session_state.chosen_city = picked if isinstance(picked, int) else next(ids, None)
+    ids = (city.id for city in listing.found(picked, among)) if isinstance(picked, str) else iter([picked])
+    st.session_state.chosen_city = next(ids, None)
 
 
 maps.show(scenes.world(shown, is_filtered, next(iter(found), None)) | {"below": 30}, open_city, "world")

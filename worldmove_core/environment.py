@@ -9,6 +9,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 _PACKAGE = Path(__file__).parent
+IMPORT_ROOT = _PACKAGE.parent  # where a child process finds this very package, installed or not
 # A wheel carries these inside the package; a checkout keeps them beside it.
 _ROOT = _PACKAGE if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent
 ASSETS = _ROOT / "assets"

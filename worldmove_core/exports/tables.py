@@ -127,7 +127,7 @@ def od(run: Run, regions: Regions) -> Parts:
 
 def shares(run: Run, regions: Regions) -> Parts:
     """The time-share matrix as a long table."""
-    table = _pairs(time_share(run, regions.of, len(regions), run.parts("stays")), regions, ("home", "visited"), "share")
+    table = _pairs(time_share(run, regions, run.parts("stays")), regions, ("home", "visited"), "share")
     residents = pd.Series(regions.total(run.cells.population), regions.ids)
     yield table.assign(home_population=residents[np.asarray(table.home)].to_numpy())
 

@@ -6,7 +6,9 @@ import pandas as pd
 
 from worldmove_core.places import catalogue
 from worldmove_core.places.countries import countries
+from worldmove_core.places.search import MAX_QUERY, search
 
+MATCHES = 100
 SIZES = {
     "Any size": 0,
     "100,000 or more": 100_000,
@@ -35,6 +37,13 @@ def within(continent: str | None, country: str | None = None, least: int = 0) ->
         & (table.country == (country or table.country))
         & (table.population >= least)
     ]
+
+
+def found(query: str, among: pd.DataFrame | None) -> list[catalogue.City]:
+    """A query's matches, best first, perhaps only those among some cities."""
+    matches = search(query[:MAX_QUERY], limit=MATCHES) if query.strip() else []
+    ids = None if among is None else set(among.id)
+    return [city for city in matches if ids is None or city.id in ids]
 
 
 def matching(found: list[catalogue.City]) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """From an area's inputs to its profile: cells with residents, jobs and POIs, and commuting flows between them."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -144,9 +145,11 @@ def build(inputs: Inputs, progress: Progress = silent) -> Profile:
         rounds = commuting.EXACT_ROUNDS
 
     progress("Modelling commuting", 0)
-    od, labels["od"] = commuting.flows(town, placed, weights, rounds), MODELLED_FLOWS
-    if inputs.od:
-        od, labels["od"] = laid.over(od, kept, town.population, placed.total)
+    modelled = partial(commuting.flows, town, placed, weights, rounds)
+    if not inputs.od:
+        od, labels["od"] = modelled(), MODELLED_FLOWS
+    else:
+        od, labels["od"] = laid.over(modelled, kept, town.population, placed.total)
         labels["jobs"] = Provenance(
             "supplied",
             "Where the flows arrive",

@@ -55,8 +55,9 @@ def _cut_towns(boundary: Boundary) -> Surroundings:
     cut = (inside > LEAST_PART * inside.sum()) & (inside < (1 - LEAST_OUTSIDE) * shapely.area(outlines))
     if cut.any():
         beyond = shapely.union_all(outlines[cut]) - area
+        rough = roughened(area)
         for reach in REACHES_KM:
-            ring = shapely.make_valid(beyond & roughened(area).buffer(reach, quad_segs=4))
+            ring = shapely.make_valid(beyond & rough.buffer(reach, quad_segs=4))
             if ring.area > 1 and (ring.area + area.area) * _CELLS_A_KM2 < MAX_CELLS:
                 return Surroundings(
                     ring.buffer(0), [city.name for city, is_cut in zip(cities, cut, strict=True) if is_cut]

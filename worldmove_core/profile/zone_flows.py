@@ -1,5 +1,6 @@
 """Carry a user's flows between zones onto cells. They decide the part that they cover, and the model the rest."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -92,12 +93,13 @@ class Laid:
         return table.assign(commuters=pairs.data)
 
     def over(
-        self, modelled: pd.DataFrame, kept: NDArray, residents: NDArray, jobs: NDArray
+        self, model: Callable[[], pd.DataFrame], kept: NDArray, residents: NDArray, jobs: NDArray
     ) -> tuple[pd.DataFrame, Provenance]:
         """The flows among the `kept` cells, with the modelled ones that they leave undecided; and their label."""
         own, label = self._on_cells(kept, residents, jobs), self.label
         if self.is_whole:
             return own, label
+        modelled = model()
         decided = self.homes[kept][modelled.origin] & self.workplaces[kept][modelled.destination]
         scale = max(modelled.commuters[decided].sum(), 1) / own.commuters.sum()
         if len(self.flows.commuters) >= FEW and not is_count(1 / scale):

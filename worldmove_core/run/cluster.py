@@ -5,9 +5,9 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
+from worldmove_core.environment import IMPORT_ROOT
 from worldmove_core.errors import InputError
 
 WORKER_BYTES = 1.5e9  # the peak of a megacity's run
@@ -31,7 +31,7 @@ def _local(workers: int) -> Iterator[Any]:
         # Workers that the cluster spawned itself would each run the user's script again from its top.
         command = [sys.executable, "-m", "dask", "worker", cluster.scheduler_address, "--nworkers", str(workers)]
         command += ["--nthreads", "1", "--memory-limit", "0", "--death-timeout", "30", *_LOOPBACK]
-        with subprocess.Popen(command, cwd=Path(__file__).parents[2], stderr=subprocess.DEVNULL) as process:
+        with subprocess.Popen(command, cwd=IMPORT_ROOT, stderr=subprocess.DEVNULL) as process:
             try:
                 client.wait_for_workers(1, timeout=120)
                 yield client

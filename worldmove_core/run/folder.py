@@ -182,8 +182,7 @@ def check_destination(out: Path, with_people: bool) -> None:
 
 def write_manifest(folder: Path, info: dict[str, Any]) -> None:
     """Describe the files in a folder, and seal the description."""
-    info = {name: value for name, value in info.items() if name != "sha256"}
-    info["files"] = {path.name: checksum(path) for path in sorted(folder.iterdir())}
+    info = info | {"files": {path.name: checksum(path) for path in sorted(folder.iterdir())}}
     (folder / MANIFEST).write_text(
         json.dumps({**info, "sha256": _seal(info)}, indent=2, ensure_ascii=False) + "\n", "utf-8"
     )

@@ -10,7 +10,7 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from worldmove_core.analysis.regions import zones_file
-from worldmove_core.environment import cache_dir
+from worldmove_core.environment import IMPORT_ROOT, cache_dir
 from worldmove_core.errors import InputError
 from worldmove_core.exports.formats import export, file_name
 from worldmove_core.files.user_file import File
@@ -53,7 +53,7 @@ class Download:
     def _write_apart(self, folder: Path, progress: Progress) -> None:
         command = [sys.executable, "-m", __name__, json.dumps([*astuple(self), str(folder.absolute())])]
         options = {
-            "cwd": Path(__file__).parents[2],
+            "cwd": IMPORT_ROOT,
             "env": os.environ | {"WORLDMOVE_CACHE": str(cache_dir().absolute())},
         }
         with subprocess.Popen(command, stdout=subprocess.PIPE, **options) as process:  # type: ignore[call-overload]
