@@ -4,6 +4,7 @@ import { legendRow, load, rough } from "./common.js";
 const FILL = [11, 106, 162];
 const SLACK = 3.5; // pixels around a dot that still count as on it
 const BIN = 40; // pixels; more than any two dots' radii
+const IDLE_MS = 1200; // by when the map has been drawn
 const radius = (population, zoom) => Math.min((1 + Math.sqrt(population) / 750) * 1.25 ** (Math.min(zoom, 7) - 1), 17);
 
 /** The cities, largest first, that stand clear at a viewport's zoom, each with its place in pixels of the whole world. */
@@ -21,6 +22,12 @@ function separated(cities, viewport, zoom) {
   return kept;
 }
 
+/** Unseen shapes of the kinds that a city's map has. Compiling their shaders can take a second, best spent before the click. */
+function rehearsal() {
+  const unseen = { data: [[[0, 0], [1, 0], [1, 1], [0, 0]]], getFillColor: [0, 0, 0, 0], getLineColor: [0, 0, 0, 0] };
+  return new deck.PolygonLayer({ id: "rehearsal", ...unseen, getPolygon: (ring) => ring });
+}
+
 export async function world(scene) {
   const { cities, countries } = await load(`${scene.api}/world`, "json");
   const wanted = scene.ids && new Set(scene.ids);
@@ -33,13 +40,15 @@ export async function world(scene) {
     return byZoom.get(zoom);
   };
   const mark = (size) => ({ width: `${2 * size}px`, height: `${2 * size}px`, margin: `2px ${Math.max(9 - size, 0)}px`, borderRadius: "50%", background: `rgb(${FILL})` });
-  return {
+  let isIdle = false;
+  const drawing = {
     legend: ({ zoom }) => [2e7, 5e6, 5e5].map((population) => legendRow(rough(population), mark(radius(population, zoom)))),
     layers: (viewport) => [
       new deck.ScatterplotLayer({
         id: "cities", data: dots(viewport), radiusUnits: "pixels", lineWidthUnits: "pixels", stroked: true, getLineWidth: 0.5, getLineColor: [255, 255, 255],
         getPosition: (dot) => dot.position, getRadius: (dot) => dot.radius, getFillColor: (dot) => (dot.id === scene.found ? [230, 159, 0] : [...FILL, 190]),
       }),
+      isIdle && rehearsal(),
     ],
     names: (viewport) => dots(viewport).map((dot) => [dot.name, dot.position, dot.radius]),
     /** The largest city under a pointer. */
@@ -51,4 +60,6 @@ export async function world(scene) {
       `${name}\n${partOf ? `Part of ${partOf}, ` : ""}${countries[code]}\nAbout ${rough(population)} people (estimated)\nClick to open`,
     pick: (info) => info.object?.id,
   };
+  setTimeout(() => (isIdle = true) && drawing.changed?.(), IDLE_MS);
+  return drawing;
 }

@@ -57,7 +57,7 @@ def test_paris_has_its_seine_and_its_roads():
 def test_the_map_comes_first(page, portal, pixels, width, least):
     page.set_viewport_size({"width": width, "height": 800})
     page.goto(f"{portal}/city?city=Suva&people=800")
-    expect(page.get_by_text(re.compile(r"[\d,]+ residents · [\d,]+ jobs · mean commute \d\.\d km"))).to_be_visible()
+    expect(page.get_by_text(re.compile(r"[\d,]+ residents · [\d,]+ jobs · mean commute \d\.\d\skm"))).to_be_visible()
     for name, kind in (("Flows", "flows"), ("Heatmaps", "heat"), ("Trajectories", "people")):
         view(page, name)
         pixels(kind)

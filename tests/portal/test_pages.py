@@ -16,6 +16,8 @@ from playwright.sync_api import expect
 
 import worldmove_core as wm
 from tests.portal.gestures import blue, choose, click_map, downloaded
+from worldmove_core.portal.routes import layers
+from worldmove_core.portal.widgets import scenes
 
 
 def test_click_a_city_on_the_world_map(page, portal, pixels):
@@ -114,6 +116,35 @@ def test_every_view_at_phone_width(page, portal, query, text):
     page.goto(f"{portal}/city?city=Suva&people=800&{query}")
     expect(page.get_by_text(text).first).to_be_visible()
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
+
+
+@pytest.mark.parametrize("stay_home", ["", "&stay_home=97&commute=1"])
+def test_axes_fit_their_data_and_repeat_no_label(page, portal, stay_home):
+    page.goto(f"{portal}/city?city=Suva&people=800&view=Charts{stay_home}")
+    axes = page.locator(".role-axis-label")
+    expect(axes).to_have_count(8)
+    labels = [axis.locator("text").all_text_contents() for axis in axes.all()]
+    assert all(len(set(some)) == len(some) > 1 for some in labels)
+    top = float(next(some for some in labels if "%" in some[0])[-1].removesuffix("%"))
+    assert top <= 10 if stay_home else 40 <= top <= 80
+
+
+def test_side_by_side_fits_the_city(page, portal, pixels):
+    page.goto(f"{portal}/city?city=Lagos&view=Heatmaps")
+    pixels("heat")
+    page.get_by_text("Side by side").click()
+    expect(page.locator('.wm-pane[data-drawn="heat"]')).to_have_count(2)
+    for pane in page.locator(".wm-pane").all():
+        for edge in ("Igbessa", "Ebute Ikorodu"):
+            expect(pane.get_by_text(edge, exact=True)).to_be_in_viewport()
+
+
+def test_the_epidemic_opens_while_it_is_still_spreading():
+    run = wm.generate("Suva", people=800)
+    population = np.full(len(layers.zones_of(run.folder.name, 1)), 1e5)
+    infectious = np.outer([0, 0, 0, 9000, 0], np.ones(len(population)))
+    infectious[2, ::2] = 300
+    assert scenes.outbreak(run.folder.name, 1, infectious, population, "")["clocks"] == [2]
 
 
 def test_views_that_take_a_file(page, label, portal, pixels, raster, tmp_path):

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 import worldmove_core as wm
 from tests.portal.gestures import choose, downloaded, drag, view
+from worldmove_core.analysis.emissions import read_fleet
 from worldmove_core.portal import uploads
 
 SIZE = re.compile(r"[\d,]+ km², up to")
@@ -95,6 +96,16 @@ def test_an_edited_fleet_and_its_settings_stay(page, portal):
     expect(tonnes()).to_have_text(edited)
     page.reload()
     expect(tonnes()).to_have_text(edited)
+
+
+def test_a_vehicle_is_added_to_the_fleet(page, portal):
+    page.goto(f"{portal}/city?city=Suva&people=800&view=Analyse&analysis=Emissions")
+    page.get_by_role("button", name="Fleet").click()
+    page.get_by_test_id("stDataFrame").hover()
+    page.get_by_role("button", name="Add row").click()
+    expect(page).to_have_url(re.compile("fleet="))
+    added = read_fleet(uploads.path_of(re.search("fleet=([^&]*)", page.url)[1])).iloc[-1]
+    assert (added.vehicle, added.fuel) == ("new", "electric")
 
 
 def test_traces_and_their_verdict_outlast_a_change_of_view(page, portal, tmp_path):

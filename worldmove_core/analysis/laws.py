@@ -84,6 +84,6 @@ def motifs(days: Days) -> pd.Series:
     """The share of whole days in each motif. A day is closed by returning to where it began."""
     days = days.take(np.flatnonzero(days.whole)[:20_000])
     changed = np.diff(days.xy, axis=1, prepend=np.inf) != 0
-    walks = np.split(days.xy[changed], np.cumsum(changed.sum(axis=1)))[:-1]
-    names = [motif_of([*walk.tolist(), walk[0]]) for walk in walks]
+    points, ends = days.xy[changed].tolist(), np.cumsum(changed.sum(axis=1)).tolist()
+    names = [motif_of([*points[first:end], points[first]]) for first, end in pairwise([0, *ends])]
     return (pd.Series(days.weight).groupby(names).sum() / days.weight.sum()).reindex([*MOTIFS, "other"], fill_value=0)

@@ -30,7 +30,9 @@ def snapped(days: Days) -> Days:
 
 def moves(days: Days) -> tuple[NDArray, NDArray, NDArray, NDArray]:
     """The day, slot, origin and destination of each change of position between successive known slots."""
-    row, slot = np.nonzero(~np.isnan(days.xy))
+    begins = days.activity >= 0
+    begins[:, 1:] &= days.xy[:, 1:] != days.xy[:, :-1]
+    row, slot = np.nonzero(begins)
     points = days.xy[row, slot]
     at = np.flatnonzero((row[1:] == row[:-1]) & (points[1:] != points[:-1]))
     return row[at], slot[at + 1], points[at], points[at + 1]

@@ -29,6 +29,7 @@ class Places(NamedTuple):
 
     regions: Regions
     lonlat: NDArray
+    commuters: sparse.csr_array
 
 
 class Window(NamedTuple):
@@ -56,14 +57,15 @@ def places_of(key: str, zoning: str, km: int) -> Places:
     """A zoning at one of its `widths`."""
     if km not in widths(key, zoning):
         raise InputError(f"These zones cannot be {km} km wide.")
+    run = layers.open_run(key)
     if km:
         some = _atlas(key).districts(km) if zoning == "districts" else layers.zones_of(key, km)
-        names = np.array(some.names)
-        return Places(Regions(names, some.shapes, each_in_one(some.of_cell), "zone"), some.lonlat)
-    run = layers.open_run(key)
-    if len(regions := regions_of(run, uploads.file_of(zoning, "zones"))) > MOST_ZONES:
-        raise InputError(f"A map shows at most {MOST_ZONES:,} zones, and these are {len(regions):,}.")
-    return Places(regions, np.column_stack([wrap(regions.lonlat[:, 0], run.frame.lon), regions.lonlat[:, 1]]))
+        regions, lonlat = Regions(np.array(some.names), some.shapes, each_in_one(some.of_cell), "zone"), some.lonlat
+    else:
+        if len(regions := regions_of(run, uploads.file_of(zoning, "zones"))) > MOST_ZONES:
+            raise InputError(f"A map shows at most {MOST_ZONES:,} zones, and these are {len(regions):,}.")
+        lonlat = np.column_stack([wrap(regions.lonlat[:, 0], run.frame.lon), regions.lonlat[:, 1]])
+    return Places(regions, lonlat, commuting_matrix(run, regions))
 
 
 def outlines(regions: Regions) -> dict[str, list[Any]]:
@@ -103,13 +105,12 @@ def described(key: str, places: Places, matrix: sparse.csr_array, top: float | N
     table = pd.DataFrame({"origin": pairs.row, "destination": pairs.col, "volume": pairs.data.round(2)})
     table = table[(pairs.row != pairs.col) & (table.volume > 0)].sort_values("volume", ascending=False, kind="stable")
     rank = np.minimum(*(table.groupby(end).cumcount() for end in ("origin", "destination")))
-    commuters = commuting_matrix(run, regions)
     columns = {
         "lon": places.lonlat[:, 0],
         "lat": places.lonlat[:, 1],
         "residents": regions.total(run.cells.population),
-        "workers": commuters.sum(axis=1),
-        "jobs": commuters.sum(axis=0),
+        "workers": places.commuters.sum(axis=1),
+        "jobs": places.commuters.sum(axis=0),
         "leaving": matrix.sum(axis=1),
         "arriving": matrix.sum(axis=0),
         "within": matrix.diagonal(),
@@ -128,7 +129,7 @@ def described(key: str, places: Places, matrix: sparse.csr_array, top: float | N
 def flows_json(key: str, zoning: str, km: int, window: Window | None) -> bytes:
     """Commuters, or the trips of a window."""
     places, top = places_of(key, zoning, km), None
-    matrix = _trips(key, places.regions, window) if window else commuting_matrix(layers.open_run(key), places.regions)
+    matrix = _trips(key, places.regions, window) if window else places.commuters
     if window and window[:2] in PEAKS:
         top = max(largest_crossing(_trips(key, places.regions, Window(*peak, window.weekend))) for peak in PEAKS)
     return json.dumps(described(key, places, matrix, top), separators=(",", ":")).encode()

@@ -66,8 +66,11 @@ def _exposure(key: str, run: Run) -> None:
         live = not token and allowed and st.toggle("Green space from OpenStreetMap", key="green", **LINKED)
         if not (token or live):
             return
-        shown = controls.pick(
-            "Map", {"Along the week": "along_week", "At home": "at_home", "Week minus home": "gap"}, "shown"
+        shown = controls.choose(
+            "Map",
+            {"Along the week": "along_week", "At home": "at_home", "Week minus home": "gap"},
+            "shown",
+            in_bar=False,
         )
         zones = controls.my_zones()
     with st.spinner("Reading the layer…"):
@@ -106,24 +109,16 @@ def _epidemic(key: str, run: Run) -> None:
                 labels | {"home_share": ("Share of spread at home", 0.1), "trips_cut": ("Share of trips cut", 0.1)},
             )
         )
-        scenario = controls.pick("Map", {"Trips cut": "trips cut", "As usual": "as usual"}, "scenario", 130)
+        scenario = controls.choose(
+            "Map", {"Trips cut": "trips cut", "As usual": "as usual"}, "scenario", 130, in_bar=False
+        )
     zones, start = layers.zones_of(key, size_for(run, min(run.info["people"] / 30, 400))), state.current().start_at
     findings = epidemic(run, start, disease, zones.km)
     left, right = _frame(findings, "epidemic")
     places, spread = findings.tables["zones"], findings.tables["spread"]
-    rates = (
-        1e5
-        * spread.infectious[spread.scenario == scenario].to_numpy().reshape(-1, len(zones))
-        / places.population.where(places.population >= 1).to_numpy()
-    )
-    scale = {
-        "breaks": [1, 10, 100, 500, 2000, 5000, 10_000],
-        "colours": scenes.SEQUENTIAL,
-        "daily": True,
-        "clocks": [min(int(0.8 * findings.summary[f"Day of the peak, {scenario}"]), len(rates) - 1)],
-    }
+    infectious = spread.infectious[spread.scenario == scenario].to_numpy().reshape(-1, len(zones))
     with left:
-        scene = scenes.painted(key, zones.km, rates, f"Infectious per 100,000, {scenario}") | scale
+        scene = scenes.outbreak(key, zones.km, infectious, places.population.to_numpy(), scenario)
         maps.show(
             scene | {"marked": places.zone[places.origin].tolist(), "pickable": True, "short": True},
             lambda zone: state.keep(start="{:.4f},{:.4f}".format(*zones.lonlat[zone])),

@@ -1,5 +1,6 @@
 """The controls that make up an order."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -22,6 +23,7 @@ POPULATION = {
 }
 POIS = {"Default": "", "OpenStreetMap": "osm", "None": "none", "My file": None}
 _COUNTS = ("tif", "tiff", *TABLES, *SHAPES)
+_choose = partial(controls.choose, width=300, in_bar=False)
 
 
 def _settings() -> dict[str, Any]:
@@ -32,7 +34,7 @@ def _settings() -> dict[str, Any]:
     days = right.number_input("Days", 1, orders.MAX_DAYS, 7, key="days", **LINKED)
     seed = left.number_input("Seed", 0, 2**31, 0, key="seed", **LINKED)
     with right:
-        grid = controls.pick("Grid", {"1 km squares": "square", "H3 hexagons": "h3"}, "grid")
+        grid = _choose("Grid", {"1 km squares": "square", "H3 hexagons": "h3"}, "grid", width=190)
     shares = [
         column.number_input(
             f"{label} on a weekday, %", 0, 100, None, 5, placeholder="As in the region", key=name, **LINKED
@@ -54,16 +56,14 @@ def _names_zones(token: str) -> bool:
 
 def _inputs(of_city: bool) -> dict[str, Any]:
     outline = (
-        controls.pick("Boundary", {"Urban outline": "urban", "Who's On First": "wof"}, "boundary", 300)
-        if of_city
-        else "urban"
+        _choose("Boundary", {"Urban outline": "urban", "Who's On First": "wof"}, "boundary") if of_city else "urban"
     )
     surroundings = st.toggle("Include the surroundings, whose people come in", True, key="surroundings", **LINKED)
-    if (population := controls.pick("Population", POPULATION, "population", 300)) is None:
+    if (population := _choose("Population", POPULATION, "population")) is None:
         population = controls.upload(
             "A GeoTIFF, or zones with a population column", "population_file", _COUNTS, "population"
         )
-    if (pois := controls.pick("Points of interest", POIS, "pois", 300)) is None:
+    if (pois := _choose("Points of interest", POIS, "pois")) is None:
         pois = controls.upload(
             "An .osm.pbf, Overture places, or points with a category", "pois_file", ["pbf", *TABLES, *SHAPES], "pois"
         )

@@ -19,10 +19,11 @@ def show(key: str, bar: DeltaGenerator) -> None:
     rhythms = {name: summaries.rhythm(run, days).drop(columns="home") for name, days in kinds.items()}
     top = max(0.05, *(rhythm.sum(axis=1).max() for rhythm in rhythms.values()))
     y = charts.share("share", "Share of residents") | {"scale": {"domain": [0, top], "nice": True}}
+    colour = charts.activities("home")
     for column, (name, rhythm) in zip(st.columns(2), rhythms.items(), strict=False):
         table = rhythm.stack().rename("share").reset_index().eval("hour = slot / 2 + 0.25")
         with column:
-            charts.draw(table, f"Away from home on a {name}", "area", 160, x=charts.HOUR, y=y, color=charts.ACTIVITY)
+            charts.draw(table, f"Away from home on a {name}", "area", 160, x=charts.HOUR, y=y, color=colour)
     left, right = st.columns(2)
     with left:
         charts.bands(summaries.trip_lengths(run), "Trip lengths", "trips")

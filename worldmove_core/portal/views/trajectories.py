@@ -45,6 +45,6 @@ def show(key: str, bar: DeltaGenerator) -> None:
             x=charts.HOUR,
             x2={"field": "until"},
             y=rows,
-            color=charts.ACTIVITY,
+            color=charts.activities(),
             detail={"field": "cell"},
         )

@@ -9,12 +9,6 @@ from worldmove_core.portal.widgets.scenes import ACTIVITY_COLOURS
 
 BLUE, ORANGE = "#0b6aa2", "#e69f00"
 SERIES = [BLUE, ORANGE, "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#8b97a3", "#f0e442"]
-ACTIVITY = {
-    "field": "activity",
-    "title": None,
-    "scale": {"domain": list(ACTIVITY_COLOURS), "range": list(ACTIVITY_COLOURS.values())},
-    "legend": {"orient": "right"},
-}
 HOUR = {
     "field": "hour",
     "type": "quantitative",
@@ -50,6 +44,13 @@ def series(field: str) -> dict[str, Any]:
         "scale": {"range": SERIES},
         "legend": {"orient": "bottom", "columns": 3},
     }
+
+
+def activities(*without: str) -> dict[str, Any]:
+    """The colour of each activity."""
+    colours = {name: colour for name, colour in ACTIVITY_COLOURS.items() if name not in without}
+    scale = {"domain": list(colours), "range": list(colours.values())}
+    return {"field": "activity", "title": None, "scale": scale, "legend": {"orient": "right"}}
 
 
 def bands(shares: pd.Series, title: str, of: str) -> None:

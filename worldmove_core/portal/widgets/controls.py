@@ -27,14 +27,9 @@ def tabs(label: str, options: Sequence[str], key: str) -> str:
     return st.segmented_control(label, options, default=options[0], required=True, key=key, wrap=False, **IN_BAR)
 
 
-def pick(label: str, options: Mapping[str, T], key: str, width: int = 190) -> T:
+def choose(label: str, options: Mapping[str, T], key: str, width: int = 190, in_bar: bool = True) -> T:
     """The value of an option that is chosen by its name."""
-    return options[st.selectbox(label, list(options), key=key, width=width, **LINKED)]
-
-
-def choose(label: str, options: Mapping[str, T], key: str, width: int = 190) -> T:
-    """As `pick`, in the bar."""
-    return options[st.selectbox(label, list(options), key=key, width=width, **IN_BAR)]
+    return options[st.selectbox(label, list(options), key=key, width=width, **(IN_BAR if in_bar else LINKED))]
 
 
 def zone_width(run: Run, zones: float, key: str, least: int = 1) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
 import folium
 import numpy as np
@@ -96,36 +96,56 @@ def _sound(city: str, area: str, complain: Callable[[InputError], None]) -> Boun
         return None
 
 
-def on_map(near: str, from_outline: bool, upload: str, complain: Callable[[InputError], None]) -> tuple[str, str]:
-    """Show the map, and return what is on it: a city's id, or else the token of an area.
+class Area(NamedTuple):
+    """A city's id, or else the token of a drawing or an upload; or neither."""
+
+    city: str = ""
+    token: str = ""
+
+
+@dataclass
+class _Sheet:
+    """One life of the map. Making it anew would end an edit, so only something other than the drawing does that."""
+
+    terms: tuple[Area | None, Boundary | None]  # what lies over the drawing, and the city in view
+    start: Area  # the shape that it began with
+    drawing: str  # the token in the address
+
+
+def _sheet(over: Area | None, city: Boundary | None) -> _Sheet:
+    address, sheet = state.current(), st.session_state.get("sheet")
+    if sheet is None or (sheet.terms, sheet.drawing) != ((over, city), address.area):
+        is_reloaded_edit = sheet is None and address.area and address.edited == ",".join(over or ())
+        start = over if over and not is_reloaded_edit else Area(token=address.area)
+        sheet = st.session_state.sheet = _Sheet((over, city), start, address.area)
+    return sheet
+
+
+def on_map(near: str, from_outline: bool, upload: str, complain: Callable[[InputError], None]) -> Area:
+    """Show the map, and return what is on it.
 
     The address holds the last sound drawing. A city's outline or an upload lies over it, until that is edited.
     """
-    session, city = st.session_state, _sound(near, "", complain)
-    uploaded = _sound("", upload, complain)
-    over = ("", upload) if uploaded else (str(city.city_id), "") if city and from_outline else None
-    if over and state.current().edited == ",".join(over) and state.current().area and "canvas" not in session:
-        session.canvas = (over, city), state.current().area, ("", state.current().area)  # a reload after an edit of it
-    # A new start would make the map anew and end an edit, so it changes only with something other than the drawing.
-    if session.get("canvas", (None,))[0] != (terms := (over, city)) or session.canvas[1] != state.current().area:
-        session.canvas = terms, state.current().area, over or ("", state.current().area)
-    begun: tuple[str, str] = session.canvas[2]
-    start = _sound(*begun, complain)
+    city, uploaded = _sound(near, "", complain), _sound("", upload, complain)
+    over = Area(token=upload) if uploaded else Area(str(city.city_id)) if city and from_outline else None
+    sheet = _sheet(over, city)
+    start = _sound(*sheet.start, complain)
     view = uploaded or city or start
     page = canvas(start and start.shape, view and view.shape)
     drawn = st_folium(page, "drawing", 600, use_container_width=True, returned_objects=["all_drawings"])["all_drawings"]
     if drawn is None or is_untouched(drawn, start and start.shape):
-        token, shown = session.canvas[1] if over or drawn is None else begun[1], begun if start else ("", "")
+        shown = sheet.start if start else Area()
+        if drawn and not over:  # an edit was undone
+            sheet.drawing = sheet.start.token
     else:
         try:
-            token = keep(drawn) if drawn else ""
+            sheet.drawing = keep(drawn) if drawn else ""
         except InputError as error:
             complain(error)
-            return "", ""
-        shown = "", token
+            return Area()
+        shown = Area(token=sheet.drawing)
         state.keep(edited=",".join(over or ()))
-    state.keep(area=token)
-    session.canvas = terms, token, begun
+    state.keep(area=sheet.drawing)
     return shown
 
 

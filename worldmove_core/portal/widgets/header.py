@@ -20,7 +20,7 @@ def _figures(key: str) -> str:
     inside = run.cells.inside.to_numpy()
     figures = [f"**{rough(run.info['population'])}** residents", f"**{rough(run.cells.jobs[inside].sum())}** jobs"]
     if (commuters := run.od.commuters * inside[run.od.origin]).any():
-        figures.append(f"mean commute **{np.average(km_between(run, run.od), weights=commuters):.1f} km**")
+        figures.append(f"mean commute **{np.average(km_between(run, run.od), weights=commuters):.1f}\u00a0km**")
     return " · ".join(figures)
 
 

@@ -22,6 +22,7 @@ DIVERGING = ["#542788", "#8073ac", "#b2abd2", "#f7f7f7", "#fdb863", "#e08214", "
 ACTIVITY_COLOURS = dict(
     zip(ACTIVITIES, ["#8b97a3", "#0072b2", "#009e73", "#e69f00", "#cc79a7", "#d55e00"], strict=True)
 )
+_RATES = [1, 5, 20, 100, 500, 2000, 8000]  # of infection, per 100,000
 
 
 @lru_cache(maxsize=8)
@@ -32,14 +33,17 @@ def _frame(key: str) -> Scene:
     # The map opens on where nearly all the residents live, since an outline's far arms would shrink the city.
     lonlat = run.frame.to_degrees(run.cells[["x_km", "y_km"]].to_numpy())
     weights = run.cells.population * run.cells.inside
-    low, high = np.quantile(lonlat, [0.02, 0.98], axis=0, weights=weights, method="inverted_cdf")
+    low, high = np.quantile(lonlat, [0.04, 0.96], axis=0, weights=weights, method="inverted_cdf")
     margin = 0.08 * (high - low) + 0.025
     bounds = [*(low - margin), *(high + margin)]
     return {"place": f"{boundary.frame}", "bounds": bounds, "outline": outline, "title": run.name}
 
 
 def _round(values: NDArray, figures: int = 2) -> list[float]:
-    return [float(f"{value:.{figures}g}") for value in values]
+    """Values to so many significant figures."""
+    places = figures - 1 - np.floor(np.log10(np.abs(values), where=np.abs(values) > 0, out=np.zeros(len(values))))
+    up, down = 10 ** places.clip(0, 22), 10 ** (-places).clip(0)  # whole powers, which floats hold exactly
+    return (np.round(values * up / down) * down / up).tolist()
 
 
 def _scale(values: NDArray, measure: str) -> Scene:
@@ -65,10 +69,19 @@ def painted(key: str, km: int, values: NDArray, unit: str, own: Regions | None =
     low, high = np.quantile(known, [0.02, 0.98])
     breaks = sorted(set(_round(np.linspace(low, high, 9)[1:-1], 3)))
     colours = [SEQUENTIAL[i] for i in np.linspace(0, len(SEQUENTIAL) - 1, len(breaks) + 1).round().astype(int)]
-    listed = [None if np.isnan(value) else value for value in _round(values.ravel(), 3)]
+    listed = np.where(np.isnan(values.ravel()), np.array(None), _round(values.ravel(), 3)).tolist()
     zones = flow_maps.outlines(own) if own else f"{prefix()}/runs/{key}/layers/{km}/zones"
     scene = {"kind": "heat", "zones": zones, "values": listed, "unit": unit}
     return {**_frame(key), **scene, "breaks": breaks, "colours": colours, "moments": len(values)}
+
+
+def outbreak(key: str, km: int, infectious: NDArray, population: NDArray, scenario: str) -> Scene:
+    """The infectious, (days, zones), as rates. It opens on the day when they differ most between people's zones."""
+    rates = 1e5 * infectious / np.where(population >= 1, population, np.nan)
+    classes = np.digitize(rates[: infectious.sum(axis=1).argmax() + 1], _RATES)
+    deviations = classes - np.average(classes, axis=1, weights=population, keepdims=True)
+    scale = {"breaks": _RATES, "colours": SEQUENTIAL, "clocks": [int((deviations**2 @ population).argmax())]}
+    return painted(key, km, rates, f"Infectious per 100,000, {scenario}") | scale | {"daily": True}
 
 
 def world(shown: pd.DataFrame, is_filtered: bool, found: City | None) -> Scene:
