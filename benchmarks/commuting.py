@@ -22,7 +22,7 @@ from worldmove_core.places.boundary import resolve
 from worldmove_core.profile import commuting, jobs
 from worldmove_core.profile.build import build
 from worldmove_core.profile.inputs import Choices, gather
-from worldmove_core.profile.town import Town
+from worldmove_core.profile.land_use import LandUse
 from worldmove_core.sources import centres
 
 sys.path.append(str(ROOT / "scripts"))
@@ -58,9 +58,9 @@ def city_scores(name: str, weights: dict) -> dict[str, object]:
     return row
 
 
-def county_cpc(area: Area, town: Town, weights: dict) -> float:
-    od = commuting.flows(town, jobs.modelled(town, weights), weights)
-    cells = sparse.csr_array((od.commuters.to_numpy(float), (od.origin, od.destination)), (len(town.xy),) * 2)
+def county_cpc(area: Area, land_use: LandUse, weights: dict) -> float:
+    od = commuting.flows(land_use, jobs.modelled(land_use, weights), weights)
+    cells = sparse.csr_array((od.commuters.to_numpy(float), (od.origin, od.destination)), (len(land_use.xy),) * 2)
     flows = (area.home_shares @ cells @ area.cell_shares.T).toarray()
     return np.minimum(flows / flows.sum(), area.observed).sum()
 

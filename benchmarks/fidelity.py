@@ -167,7 +167,7 @@ def pois() -> None:
         runs = [wm.generate(place, people=PEOPLE, pois=given, surroundings=False) for given in (None, file)]
 
         def shares(points: pd.DataFrame, run: wm.Run = runs[0]) -> pd.Series:
-            return pd.DataFrame(np.floor(run.frame.to_km(points[["lon", "lat"]].to_numpy(float)))).value_counts(
+            return pd.DataFrame(np.floor(run.projection.to_km(points[["lon", "lat"]].to_numpy(float)))).value_counts(
                 normalize=True
             )
 

@@ -19,8 +19,8 @@ from territories import residents, territories
 
 from worldmove_core.places import catalogue, gazetteer
 from worldmove_core.places.countries import countries
-from worldmove_core.places.frame import Frame, wrap
 from worldmove_core.places.names import fold
+from worldmove_core.places.projection import LocalProjection, wrap
 from worldmove_core.sources.estimate import estimate
 from worldmove_core.sources.overlap import sum_over
 
@@ -77,7 +77,7 @@ def regions_of(cities: pd.DataFrame, areas: gpd.GeoDataFrame) -> pd.DataFrame:
 def measured(outline: shapely.Geometry) -> tuple[int, float]:
     """An outline's estimated residents, to three significant figures, and its km2."""
     people = sum(sum_over(*estimate(part.bounds), np.array([part]))[0] for part in shapely.get_parts(outline))
-    return int(float(f"{people:.3g}")), round(Frame(*outline.centroid.coords[0]).project(outline).area, 1)
+    return int(float(f"{people:.3g}")), round(LocalProjection(*outline.centroid.coords[0]).project(outline).area, 1)
 
 
 def with_sizes(table: pd.DataFrame) -> pd.DataFrame:

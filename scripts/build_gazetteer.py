@@ -55,9 +55,18 @@ def write_countries(indicators: Path) -> None:
         {
             "employed": figures.employed_15_plus * (100 - figures.aged_0_14) / 1e4,
             "vehicles": figures.vehicles_per_1000 / 1000,
+            "children": figures.aged_0_14 / 100,
+            "seniors": figures.aged_65_plus / 100,
+            "urban": figures.urban / 100,
+            **{level: figures[f"enrolment_{level}"] / 100 for level in ("primary", "secondary", "tertiary")},
+            "working_women": figures.labour_force_women / figures.labour_force_men,
         }
     )
     rates = rates.fillna(rates.groupby(source.continentcode).transform("median")).fillna(rates.median()).round(3)
+    # The employed cannot outnumber the labour force, which shows where migrant men do outnumber women.
+    gap = figures.labour_force_men - figures.labour_force_women
+    least_men = ((figures.employed_15_plus - figures.labour_force_women) / gap).where(gap > 20)
+    rates["men"] = least_men.fillna(0).clip(lower=0.5).round(3)
     table = pd.DataFrame(
         {
             "name": source["name"].str.strip(),

@@ -17,8 +17,8 @@ from towns import labels
 
 from worldmove_core.places import catalogue, land
 from worldmove_core.places.countries import countries
-from worldmove_core.places.frame import Frame
 from worldmove_core.places.names import fold
+from worldmove_core.places.projection import LocalProjection
 from worldmove_core.sources import centres
 from worldmove_core.sources.estimate import density_at, lights_at
 
@@ -31,8 +31,8 @@ MAIN_KM = 3  # the rows this near to the first make up a city's main centre
 
 def _km(one: pd.DataFrame, other: pd.DataFrame) -> NDArray:
     """Distances, (one, other)."""
-    frame = Frame(one.lon.iloc[0], one.lat.iloc[0])
-    a, b = (frame.to_km(table[["lon", "lat"]].to_numpy(float)) for table in (one, other))
+    projection = LocalProjection(one.lon.iloc[0], one.lat.iloc[0])
+    a, b = (projection.to_km(table[["lon", "lat"]].to_numpy(float)) for table in (one, other))
     return np.linalg.norm(a[:, None] - b, axis=-1)
 
 
@@ -60,11 +60,11 @@ def _namesake_km(table: pd.DataFrame) -> pd.Series:
 
 
 def _agreement(one: pd.DataFrame, other: pd.DataFrame) -> dict[str, float]:
-    km, frame = _km(one, other), Frame(one.lon.iloc[0], one.lat.iloc[0])
+    km, projection = _km(one, other), LocalProjection(one.lon.iloc[0], one.lat.iloc[0])
     steps = np.arange(-80, 80, 0.5)
 
     def jobs_map(table: pd.DataFrame) -> NDArray:
-        xy, spread = frame.to_km(table[["lon", "lat"]].to_numpy()), 0.6 * table.radius_km.to_numpy()[:, None] + 0.3
+        xy, spread = projection.to_km(table[["lon", "lat"]].to_numpy()), 0.6 * table.radius_km.to_numpy()[:, None] + 0.3
         east, north = (np.exp(-0.5 * ((steps - axis[:, None]) / spread) ** 2) / spread for axis in xy.T)
         jobs = east.T @ (north * table.jobs.to_numpy()[:, None])
         return jobs / jobs.sum()

@@ -12,8 +12,8 @@ from rasterio.features import rasterize
 from rasterio.transform import Affine, from_bounds
 from scipy import ndimage, sparse
 
-from worldmove_core.places.frame import Frame
-from worldmove_core.profile.town import Town
+from worldmove_core.places.projection import LocalProjection
+from worldmove_core.profile.land_use import LandUse
 from worldmove_core.sources.categories import POI_COLUMNS
 from worldmove_core.sources.estimate import estimate
 
@@ -39,8 +39,8 @@ class Area:
     """A county, a city or a region: its cells, its zones and its observed flows."""
 
     name: str
-    town: Town  # with the bundled population
-    census: Town  # with the zones' own
+    land_use: LandUse  # with the bundled population
+    census: LandUse  # with the zones' own
     cell_shares: sparse.csr_array  # the share of each cell's area in each zone, (zones, cells)
     home_shares: sparse.csr_array  # the same for the census's people
     centroids: NDArray  # km, (zones, 2)
@@ -57,24 +57,24 @@ def _people(lonlat: NDArray) -> NDArray:
 
 
 def read_area(name: str, zones: gpd.GeoDataFrame, flows: pd.DataFrame) -> Area:
-    frame = Frame(zones.lon.mean(), zones.lat.mean())
-    shapes = shapely.transform(zones.geometry.values, frame.to_km)
+    projection = LocalProjection(zones.lon.mean(), zones.lat.mean())
+    shapes = shapely.transform(zones.geometry.values, projection.to_km)
     west, south, east, north = shapely.total_bounds(shapes)
     size = int((north - south) / STEP_KM) + 1, int((east - west) / STEP_KM) + 1
     transform = Affine(STEP_KM, 0, west, 0, STEP_KM, south)
     image = rasterize(zip(shapes, range(len(zones)), strict=True), size, -1, transform=transform, dtype="int32")
     row, col = np.nonzero(image >= 0)
-    centroids = frame.to_km(zones[["lon", "lat"]].to_numpy())
+    centroids = projection.to_km(zones[["lon", "lat"]].to_numpy())
     # Each zone also gets its centroid, in case it is smaller than a pixel.
     points = np.vstack([np.column_stack(transform @ (col + 0.5, row + 0.5)), centroids])
     zone, km2 = np.r_[image[row, col], : len(zones)], np.r_[np.full(len(row), STEP_KM**2), np.full(len(zones), 1e-3)]
-    people = km2 * (_people(frame.to_degrees(points)) + 0.1)
+    people = km2 * (_people(projection.to_degrees(points)) + 0.1)
 
     corners, cell = np.unique(np.floor(points) @ [1, 1j], return_inverse=True)
     overlap, spread = (sparse.csr_array((v, (zone, cell))) for v in (km2, people / np.bincount(zone, people)[zone]))
     pois = spread.T @ zones[POI_COLUMNS].to_numpy(float) if POI_COLUMNS[0] in zones else None
     xy, homes = np.column_stack([corners.real, corners.imag]) + 0.5, spread * (zones.population.to_numpy()[:, None] + 1)
-    town = Town(frame, xy, overlap.sum(axis=0), np.bincount(cell, people), pois, np.ones(len(xy), bool))
+    land_use = LandUse(projection, xy, overlap.sum(axis=0), np.bincount(cell, people), pois, np.ones(len(xy), bool))
 
     index = pd.Index(zones.zone)
     origin, destination = index.get_indexer(flows.origin), index.get_indexer(flows.destination)
@@ -83,8 +83,8 @@ def read_area(name: str, zones: gpd.GeoDataFrame, flows: pd.DataFrame) -> Area:
         (flows["count"].to_numpy(float)[kept], (origin[kept], destination[kept])), (len(zones),) * 2
     )
     cell_shares, home_shares = (sparse.csr_array(part / part.sum(axis=0)) for part in (overlap, homes))
-    census = replace(town, population=homes.sum(axis=0))
-    return Area(name, town, census, cell_shares, home_shares, centroids, observed.toarray() / observed.sum())
+    census = replace(land_use, population=homes.sum(axis=0))
+    return Area(name, land_use, census, cell_shares, home_shares, centroids, observed.toarray() / observed.sum())
 
 
 def _tables(folder: Path) -> tuple[gpd.GeoDataFrame, pd.DataFrame]:

@@ -23,7 +23,7 @@ from scipy import sparse
 from worldmove_core import perceptron
 from worldmove_core.places import catalogue
 from worldmove_core.profile import commuting, features, jobs
-from worldmove_core.profile.town import Town
+from worldmove_core.profile.land_use import LandUse
 from worldmove_core.sources import centres
 
 Weights = dict[str, torch.Tensor]
@@ -57,19 +57,19 @@ def without_table() -> pd.DataFrame:
 class JobTarget:
     """An area's jobs by zone, and a town from which to model them."""
 
-    def __init__(self, area: Area, town: Town) -> None:
-        guess, blind = features.of_cells(town)
+    def __init__(self, area: Area, land_use: LandUse) -> None:
+        guess, blind = features.of_cells(land_use)
         self.guess, self.blind = tensor(guess), tensor(blind)
-        self.informed = tensor(features.with_pois(blind, town)) if town.mapped.any() else self.blind
-        self.market = jobs.Market(*map(tensor, jobs.market_of(town)))
+        self.informed = tensor(features.with_pois(blind, land_use)) if land_use.mapped.any() else self.blind
+        self.market = jobs.Market(*map(tensor, jobs.market_of(land_use)))
         self.to_zones, self.observed = tensor(area.cell_shares), tensor(area.observed.sum(axis=0))
         # The share of each zone that belongs to the densest fifth of the jobs.
         arrivals = area.observed.sum(axis=0)
-        order = np.argsort(-arrivals / (area.cell_shares @ town.area))
+        order = np.argsort(-arrivals / (area.cell_shares @ land_use.area))
         densest = np.zeros(len(order))
         densest[order] = np.diff(np.cumsum(arrivals[order]).clip(max=0.2), prepend=0) / (arrivals[order] + 1e-12)
         # A county is seldom a whole city, so its densest zones need not be a core.
-        self.densest, self.core_weight = tensor(densest), CORE_WEIGHT * (area.town.pois is None)
+        self.densest, self.core_weight = tensor(densest), CORE_WEIGHT * (area.land_use.pois is None)
         self.sample = self.informed[np.random.default_rng(0).choice(len(guess), 200, p=guess / guess.sum())]
 
     def loss(self, weights: Weights, pois: bool = False) -> torch.Tensor:
@@ -98,20 +98,23 @@ class FlowTarget:
     """An area's flows by zone, and its cells in blocks that are few enough for dense matrices."""
 
     def __init__(self, area: Area, weights: dict[str, NDArray]) -> None:
-        town, homes = (area.town, area.cell_shares) if area.town.pois is None else (area.census, area.home_shares)
-        placed = jobs.modelled(town, weights)
-        masses, cells = (town.workers + 1e-6, placed.total + 1e-6), np.arange(len(town.xy))
-        block = _blocks(town.xy, sum(masses))
+        land_use, homes = (
+            (area.land_use, area.cell_shares) if area.land_use.pois is None else (area.census, area.home_shares)
+        )
+        placed = jobs.modelled(land_use, weights)
+        masses, cells = (land_use.workers + 1e-6, placed.total + 1e-6), np.arange(len(land_use.xy))
+        block = _blocks(land_use.xy, sum(masses))
         # Each block's mean, by workers and by jobs, as matrices (blocks, cells).
         leaving, arriving = (sparse.csr_array((m / np.bincount(block, m)[block], (block, cells))) for m in masses)
         spreads = [
-            mean @ (town.xy**2).sum(axis=1) - ((mean @ town.xy) ** 2).sum(axis=1) for mean in (leaving, arriving)
+            mean @ (land_use.xy**2).sum(axis=1) - ((mean @ land_use.xy) ** 2).sum(axis=1)
+            for mean in (leaving, arriving)
         ]
-        between = torch.cdist(tensor(leaving @ town.xy), tensor(arriving @ town.xy))
+        between = torch.cdist(tensor(leaving @ land_use.xy), tensor(arriving @ land_use.xy))
         self.km2 = between**2 + tensor((spreads[0][:, None] + spreads[1]).clip(min=0) / 2)
-        parcels = sparse.csr_array((np.ones(len(cells)), (cells, town.barriers.parcel)))
-        self.detour_km = tensor(leaving @ parcels @ town.barriers.detour_km @ (arriving @ parcels).T)
-        origins, destinations = commuting.traits(town, placed)
+        parcels = sparse.csr_array((np.ones(len(cells)), (cells, land_use.barriers.parcel)))
+        self.detour_km = tensor(leaving @ parcels @ land_use.barriers.detour_km @ (arriving @ parcels).T)
+        origins, destinations = commuting.traits(land_use, placed)
         self.traits = tensor(leaving @ origins), tensor(arriving @ destinations)
         self.workers, self.jobs = (tensor(np.bincount(block, mass) / mass.sum()) for mass in masses)
         self.homes, self.workplaces = tensor(homes @ leaving.T), tensor(area.cell_shares @ arriving.T)
@@ -120,7 +123,7 @@ class FlowTarget:
     def loss(self, weights: Weights) -> torch.Tensor:
         leaving, arriving = commuting.decays(weights, *self.traits, torch)
         kernel = commuting.deterrence(leaving[:, :, None] * arriving[:, None], self.km2, self.detour_km, torch)
-        push, pull = commuting.balance(kernel, self.workers, self.jobs)
+        push, pull = commuting.furness(kernel, self.workers, self.jobs)
         flows = self.homes @ (self.workplaces @ (push[:, None] * kernel * pull).T).T
         longer = (flows * self.km).sum() / flows.sum() / (self.observed * self.km).sum()
         return hellinger(flows, self.observed) + LENGTH_WEIGHT * longer.log() ** 2
@@ -129,9 +132,15 @@ class FlowTarget:
 def _fit_jobs(cities: list[Area], regions: list[Area], counties: list[Area], rng: np.random.Generator) -> dict:
     bare = without_table()
     # The network serves with the table and without, and with the bundled population or a census.
-    large = [[JobTarget(a, town) for town in (a.town, a.town, replace(a.town, known_centres=bare))] for a in cities]
-    small = [[JobTarget(area, area.town)] for area in regions]
-    us = [[JobTarget(a, town) for town in (a.census, a.town, replace(a.town, known_centres=bare))] for a in counties]
+    large = [
+        [JobTarget(a, land_use) for land_use in (a.land_use, a.land_use, replace(a.land_use, known_centres=bare))]
+        for a in cities
+    ]
+    small = [[JobTarget(area, area.land_use)] for area in regions]
+    us = [
+        [JobTarget(a, land_use) for land_use in (a.census, a.land_use, replace(a.land_use, known_centres=bare))]
+        for a in counties
+    ]
 
     def pick(targets: list[list[JobTarget]], version: int | None = None) -> JobTarget:
         versions = targets[rng.integers(len(targets))]

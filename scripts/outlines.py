@@ -12,8 +12,8 @@ from skimage.graph import MCP_Geometric
 
 from worldmove_core.places import borders, settlement
 from worldmove_core.places.countries import countries
-from worldmove_core.places.frame import Frame, wrap
 from worldmove_core.places.patch import COLUMNS, ROWS, Patch
+from worldmove_core.places.projection import LocalProjection, wrap
 from worldmove_core.places.settlement import Settlement
 from worldmove_core.sources import estimate
 
@@ -125,7 +125,7 @@ class World:
         if not len(owners) or (owners > 0).mean() < 0.5:
             return None
         host = self.towns[pd.Series(owners[owners > 0]).mode()[0]]
-        km = np.linalg.norm(Frame(*host.lonlat).to_km(town.lonlat[None]))
+        km = np.linalg.norm(LocalProjection(*host.lonlat).to_km(town.lonlat[None]))
         lesser = town.people < 0.35 * host.people or km < 0.6 * host.reach_km
         return host if lesser and host.country == town.country else None
 
@@ -201,10 +201,10 @@ def _without_specks(pixels: NDArray, view: View) -> NDArray:
 
 
 def _traced(pixels: NDArray, view: View, town: Town) -> tuple[shapely.Geometry, str]:
-    frame = Frame(*town.lonlat)
-    core = shapely.transform(shapely.Point(0, 0).buffer(0.6, 3), frame.to_degrees)
+    projection = LocalProjection(*town.lonlat)
+    core = shapely.transform(shapely.Point(0, 0).buffer(0.6, 3), projection.to_degrees)
     if (pixels & (view.people > 0)).sum() < LEAST_PIXELS:
-        shape, kind = shapely.transform(shapely.Point(0, 0).buffer(2.5, 6), frame.to_degrees), "circle"
+        shape, kind = shapely.transform(shapely.Point(0, 0).buffer(2.5, 6), projection.to_degrees), "circle"
     else:
         smooth = ndimage.gaussian_filter(pixels.astype(float), 0.6)
         contours = contourpy.contour_generator(view.patch.lon, view.patch.lat, smooth, fill_type="OuterOffset")

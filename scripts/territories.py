@@ -106,7 +106,7 @@ def _regions(taken: set[int]) -> list[dict]:
 def _fits(shape: shapely.Geometry) -> bool:
     try:
         boundary = Boundary.of_shapes([shape])
-        return boundary.shape_km.area < MAX_CELLS / 2 or len(cover(boundary.shape_km, boundary.frame)) > 0
+        return boundary.shape_km.area < MAX_CELLS / 2 or len(cover(boundary.shape_km, boundary.projection)) > 0
     except InputError:
         return False
 

@@ -79,11 +79,11 @@ def test_a_failed_city_stops_no_other_and_the_rest_are_served(command, raster, t
     assert status == 1
     assert "Failed: Nairobi" in out
     monkeypatch.setenv("WORLDMOVE_READY", str(tmp_path / "out"))
-    assert find(Order("Suva").fulfil(silent)).info["people"] == 10
+    assert find(Order("Suva").execute(silent)).info["people"] == 10
     (manifest := next((tmp_path / "out").glob("*/run.json"))).write_text(
         manifest.read_text().replace("supplied", "measured")
     )
-    assert find(Order("Suva").fulfil(silent)).info["people"] == 10_000
+    assert find(Order("Suva").execute(silent)).info["people"] == 10_000
 
 
 def test_a_plain_script_can_run_a_batch_and_other_default_pois_do_not_resume_it(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from worldmove_core.analysis.summaries import km_between
 from worldmove_core.places.barriers import Barriers
 from worldmove_core.places.borders import countries_at
 from worldmove_core.places.countries import countries
-from worldmove_core.places.frame import Frame
+from worldmove_core.places.projection import LocalProjection
 
 
 def km_from(cells, lon, lat):
@@ -56,9 +56,9 @@ def test_an_island_is_one_country_with_its_shore():
     ],
 )
 def test_water_costs_its_detour(one, other, least, most):
-    frame = Frame(*one)
-    xy = np.vstack([frame.to_km(np.array([one, other])), np.mgrid[-25:25, -25:25].reshape(2, -1).T + 0.5])
-    barriers = Barriers.among(frame, xy)
+    projection = LocalProjection(*one)
+    xy = np.vstack([projection.to_km(np.array([one, other])), np.mgrid[-25:25, -25:25].reshape(2, -1).T + 0.5])
+    barriers = Barriers.among(projection, xy)
     assert least <= barriers.between(np.array(0), np.array(1))[0] <= most
     assert np.allclose(barriers.detour_km, barriers.detour_km.T, atol=1e-3)
 

@@ -19,7 +19,7 @@ BOX = shapely.box(36.78, -1.32, 36.86, -1.25)
 @given(st.sampled_from([0, 100, 179.97]), st.floats(-75, 75), st.sampled_from(["square", "h3"]))
 def test_cells_tile_a_box_in_true_kilometres(lon, lat, kind):
     boundary = Boundary.of_box(lon, lat, lon + 0.1 - 360 * (lon > 179), lat + 0.05)
-    grid = cover(boundary.shape_km, boundary.frame, kind)
+    grid = cover(boundary.shape_km, boundary.projection, kind)
     km2 = abs(Geod(ellps="WGS84").geometry_area_perimeter(boundary.shape)[0]) / 1e6
     assert shapely.area(grid.shapes).sum() == pytest.approx(km2, rel=1e-3)
     assert shapely.area(grid.shapes).max() <= 1 + 1e-9
@@ -28,7 +28,7 @@ def test_cells_tile_a_box_in_true_kilometres(lon, lat, kind):
 def test_a_boundary_of_many_zones_with_slivers_between_them(data):
     boundary = resolve(data / "samples" / "worldmove_nairobi" / "adminstrative_areas.zip")
     for kind in ("square", "h3"):
-        assert shapely.area(cover(boundary.shape_km, boundary.frame, kind).shapes).sum() == pytest.approx(
+        assert shapely.area(cover(boundary.shape_km, boundary.projection, kind).shapes).sum() == pytest.approx(
             boundary.shape_km.area
         )
 

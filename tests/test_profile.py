@@ -71,7 +71,9 @@ def test_a_raster_keeps_its_total(tmp_path_factory, seed, kind, corner):
     with rasterio.open(path, "w", "GTiff", 13, 9, 1, "EPSG:4326", transform, "float64") as file:
         file.write(values, 1)
     area = Boundary.of_box(west, south, west + 0.13, south + 0.09)
-    assert service_counts([path], cover(area.shape_km, area.frame, kind)).sum() == pytest.approx(values.sum(), rel=1e-3)
+    assert service_counts([path], cover(area.shape_km, area.projection, kind)).sum() == pytest.approx(
+        values.sum(), rel=1e-3
+    )
 
 
 @pytest.mark.parametrize("pattern", ["sgp*", "lux*", "gmb*", "sen*", "ken*", "*R12_C8.tif", "*R7_C18.tif", "ghsl_sao*"])
@@ -93,7 +95,9 @@ def test_real_rasters_keep_their_totals(data, pattern):
         to_degrees = Transformer.from_crs(file.crs, 4326, always_xy=True).transform
     area = shapely.transform(box.segmentize(box.length / 100), to_degrees, interleaved=False)
     boundary = Boundary.of_shapes([area])
-    assert service_counts([path], cover(boundary.shape_km, boundary.frame)).sum() == pytest.approx(expected, rel=0.005)
+    assert service_counts([path], cover(boundary.shape_km, boundary.projection)).sum() == pytest.approx(
+        expected, rel=0.005
+    )
 
 
 def test_a_wrong_crs_tag_is_named(data):

@@ -172,7 +172,7 @@ def test_worldpop_across_a_border(services, data):
     services.replies.update({KENYA.replace("ken", code): [file.read_bytes()] for code, file in files.items()})
     box, options = (-16.6, 13.45, -16.2, 13.8), {"pois": "none", "surroundings": False}
     both = wm.make_profile(box, population="worldpop", **options)
-    grid = cover(both.boundary.shape_km, both.frame)
+    grid = cover(both.boundary.shape_km, both.projection)
     assert min(parts := [service_counts([file], grid).sum() for file in files.values()]) > 10_000
     assert both.info["population"] == pytest.approx(sum(parts), abs=2)
 

@@ -90,7 +90,7 @@ def test_a_stored_outcome_quotes_no_label_of_the_traces(tmp_path):
 
     path = wm.export(wm.generate("Suva", people=90, days=2), "stays.csv", tmp_path / "t.csv")
     traces = TraceFile("1", UserFile(path, "traces"), path.read_bytes().replace(b'"leisure"', b'"Visit Ana"'))
-    account = outcome_of(Tuning(traces, None, False).fulfil(lambda *_: None)).account
+    account = outcome_of(Tuning(traces, None, False).execute(lambda *_: None)).account
     assert ("They are stays" in account, "Visit Ana" in account) == (True, False)
 
 
@@ -126,7 +126,7 @@ def test_a_request_cannot_name_a_file_on_the_server(raster):
     from worldmove_core.progress import silent
 
     with pytest.raises(ValueError, match="no longer on the server"):
-        Order("Suva", population=str(raster([[9]], (178.3, -18.3, 178.7, -17.9)))).fulfil(silent)
+        Order("Suva", population=str(raster([[9]], (178.3, -18.3, 178.7, -17.9)))).execute(silent)
 
 
 def test_a_hosted_portal_keeps_off_the_public_overpass_server():
@@ -141,7 +141,7 @@ def test_the_queue_is_bounded_and_cancels_only_for_the_last_visitor():
     class Endless:
         number: int
 
-        def fulfil(self, progress):
+        def execute(self, progress):
             while not threading.Event().wait(0.01):
                 progress("Working", 0.5)
 

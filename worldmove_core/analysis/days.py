@@ -40,7 +40,7 @@ def generated_days(run: Run) -> Days:
 
 def real_days(traces: Traces, boundary: Boundary, cells: pd.DataFrame) -> Days:
     """The days of people who live within a boundary, and which keep to its cells."""
-    days = observe(traces, boundary.frame)
+    days = observe(traces, boundary.projection)
     weekday = np.where(days.weekday < 0, -1, np.array(week_of(boundary.country_code))[days.weekday])
     days = replace(days, weekday=weekday)
     centres = cells[["x_km", "y_km"]].to_numpy()

@@ -16,7 +16,7 @@ from worldmove_core.analysis.regions import cell_shapes
 from worldmove_core.analysis.zones import bearings
 from worldmove_core.places import gazetteer
 from worldmove_core.places.barriers import Shores, links
-from worldmove_core.profile.town import blur
+from worldmove_core.profile.land_use import blur
 from worldmove_core.run.folder import Run
 from worldmove_core.sources import centres
 
@@ -52,7 +52,7 @@ class Atlas:
     @cached_property
     def _ways(self) -> sparse.csr_array:
         """The km between neighbouring cells, counting water."""
-        (one, other), lonlat = links(self._xy), self.run.frame.to_degrees(self._xy)
+        (one, other), lonlat = links(self._xy), self.run.projection.to_degrees(self._xy)
         shores, step = Shores.around(lonlat, 1), self._xy[other] - self._xy[one]
         wet = 1 - shores.dry[shores.pixels(lonlat[one], step[:, None] * _SOUNDINGS[:, None])].mean(axis=1)
         km = np.hypot(*step.T) * (1 + (WATER - 1) * wet) + 1e-6
@@ -61,13 +61,13 @@ class Atlas:
     @cached_property
     def _candidates(self) -> pd.DataFrame:
         """Possible seeds, best first: `name` (empty for a bare cell), `lon`, `lat`, `cell`, `jobs` and `population`."""
-        cells, lonlat = self.run.cells, self.run.frame.to_degrees(self._xy)
+        cells, lonlat = self.run.cells, self.run.projection.to_degrees(self._xy)
         bounds = (*(lonlat.min(axis=0) - 0.01), *(lonlat.max(axis=0) + 0.01))
         works, places = centres.within(centres.labelled(), bounds), gazetteer.within(bounds)
         named = pd.concat(
             [works.assign(size=4 * works.jobs), places.assign(size=places.population.clip(upper=300_000))]
         )
-        km, cell = KDTree(self._xy).query(self.run.frame.to_km(named[["lon", "lat"]].to_numpy()))
+        km, cell = KDTree(self._xy).query(self.run.projection.to_km(named[["lon", "lat"]].to_numpy()))
         activity = blur(self._xy, (cells.population + JOB_WEIGHT * cells.jobs).to_numpy(), 1)
         named = named.assign(cell=cell, size=named["size"] + 5 * activity[cell])[km < _IN_CELL_KM]
         bare = pd.DataFrame(lonlat, columns=["lon", "lat"]).assign(name="", cell=cells.cell, size=activity)
@@ -98,7 +98,7 @@ class Atlas:
 
     def districts(self, km: int) -> Districts:
         """Districts about so many km wide, one of `WIDTHS_KM`."""
-        seeds, frame, cells = self._seeds(km), self.run.frame, self.run.cells
+        seeds, projection, cells = self._seeds(km), self.run.projection, self.run.cells
         source = dijkstra(self._ways, indices=seeds, min_only=True, return_predecessors=True)[2]
         of_cell = pd.Index(seeds).get_indexer(source)
         # Squared, so that a circle lies on the district's busiest part and not in a bay between two.
@@ -106,7 +106,9 @@ class Atlas:
         xy = np.column_stack(
             [np.bincount(of_cell, weight * axis) / np.bincount(of_cell, weight) for axis in self._xy.T]
         )
-        names = self._namesakes(of_cell)["name"].reindex(range(len(seeds))).fillna(pd.Series(bearings(frame, xy)))
+        names = self._namesakes(of_cell)["name"].reindex(range(len(seeds))).fillna(pd.Series(bearings(projection, xy)))
         whole, groups = cell_shapes(self.run), pd.Series(of_cell).groupby(of_cell).indices
         shapes = shapely.simplify([shapely.union_all(whole[groups[district]]) for district in range(len(seeds))], 0.01)
-        return Districts(of_cell, names.tolist(), frame.to_degrees(xy), shapely.transform(shapes, frame.to_degrees))
+        return Districts(
+            of_cell, names.tolist(), projection.to_degrees(xy), shapely.transform(shapes, projection.to_degrees)
+        )

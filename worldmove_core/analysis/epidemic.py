@@ -95,7 +95,7 @@ def epidemic(
     population, outings = zones.total(run.cells.population), _outings(zones)
     origin = int(population.argmax())
     if start is not None:
-        gaps = np.linalg.norm(zones.xy - run.frame.to_km(np.array([start])), axis=1)
+        gaps = np.linalg.norm(zones.xy - run.projection.to_km(np.array([start])), axis=1)
         if not gaps.min() < 2 * zones.km + 2:
             raise InputError(
                 f"The start {start[0]:g},{start[1]:g} is not in {run.name}. Give longitude, then latitude."

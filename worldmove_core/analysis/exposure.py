@@ -23,7 +23,7 @@ _RANGES = 20  # of the table of quantiles
 
 
 def _grid(run: Run) -> Grid:
-    return Grid(run.frame, run.cells[["x_km", "y_km"]].to_numpy(), cell_shapes(run), None)
+    return Grid(run.projection, run.cells[["x_km", "y_km"]].to_numpy(), cell_shapes(run), None)
 
 
 @lru_cache(maxsize=8)

@@ -21,7 +21,7 @@ from worldmove_core.model.surveys import Survey, with_weekdays
 from worldmove_core.model.tuning import tune
 from worldmove_core.places import catalogue
 from worldmove_core.places.boundary import Boundary, Place, file_of, resolve
-from worldmove_core.places.frame import KM_PER_DEGREE, wrap
+from worldmove_core.places.projection import KM_PER_DEGREE, wrap
 from worldmove_core.profile.build import Profile, build
 from worldmove_core.profile.inputs import Choices, gather
 from worldmove_core.progress import Progress, silent
@@ -67,7 +67,7 @@ def _place_of(traces: Traces) -> Boundary:
     gaps = np.hypot(wrap(cities["lon"].to_numpy(), middle[0]) - middle[0], cities["lat"].to_numpy() - middle[1])
     for row in np.sort(np.flatnonzero(gaps < 1))[:_CANDIDATE_CITIES]:  # the largest first
         city = Boundary.of_city(catalogue.entry(cities["id"][row].as_py()))
-        held = shapely.contains_xy(city.shape, wrap(lon, city.frame.lon), lat)
+        held = shapely.contains_xy(city.shape, wrap(lon, city.projection.lon), lat)
         if held.mean() > 0.5 or (held.mean() > IN_CITY and traces.records.person[held].nunique() >= LEAST_IN_CITY):
             return city
     reach = REACH_KM / KM_PER_DEGREE / np.array([np.cos(np.radians(middle[1])), 1])
@@ -85,7 +85,7 @@ def generated(model: Model, area: Profile, people: int = _GENERATED, seed: int =
 
 def as_survey(days: Days, area: Profile, model: Model, whole_week: bool, rng: np.random.Generator) -> Survey:
     """Whole days as training data."""
-    survey = Survey("", area.boundary, None, slot_diaries(days.stays(area.boundary.frame), None), whole_week)
+    survey = Survey("", area.boundary, None, slot_diaries(days.stays(area.boundary.projection), None), whole_week)
     return with_weekdays(survey, np.array(model.habits.weekend), rng)
 
 

@@ -17,7 +17,7 @@ from worldmove_core.files.table import Table
 from worldmove_core.files.text import inert
 from worldmove_core.files.user_file import File, UserFile, as_file
 from worldmove_core.places import grid
-from worldmove_core.places.frame import wrap
+from worldmove_core.places.projection import wrap
 from worldmove_core.run.folder import Run
 from worldmove_core.sources import coverage
 from worldmove_core.sources.overlap import holdings, in_km, overlaps
@@ -75,10 +75,10 @@ class Regions:
 
 
 def cell_shapes(run: Run) -> NDArray:
-    """Whole cells, in the km of the run's frame."""
+    """Whole cells, in the km of the run's projection."""
     cells = run.cells
     return (
-        grid.hexagons(cells.h3.to_numpy(), run.frame)
+        grid.hexagons(cells.h3.to_numpy(), run.projection)
         if "h3" in cells
         else grid.squares(cells[["x_km", "y_km"]].to_numpy())
     )
@@ -104,14 +104,14 @@ def each_in_one(of_cell: NDArray) -> sparse.csr_array:
 
 def _among(run: Run, shapes: NDArray, ids: list[str], names: list[str] | None = None) -> Regions | None:
     """Those of some polygons that a run's cells reach, and what lies in none of them. None if they reach none."""
-    cells, zones, people = _own_parts(run), in_km(shapes, run.frame), run.cells.population.to_numpy()
+    cells, zones, people = _own_parts(run), in_km(shapes, run.projection), run.cells.population.to_numpy()
     km2, cell_km2 = overlaps(zones, cells), shapely.area(cells)
     pairs = km2.tocoo()
     km2.data[pairs.data < _SLIVER * np.minimum(cell_km2[pairs.col], shapely.area(zones)[pairs.row])] = 0
     km2.eliminate_zeros()
     if not km2.nnz:
         return None
-    land = grid.Grid(run.frame, run.cells[["x_km", "y_km"]].to_numpy(), cells, None)
+    land = grid.Grid(run.projection, run.cells[["x_km", "y_km"]].to_numpy(), cells, None)
     left_out = coverage.left_out(km2.sum(axis=0) / cell_km2, land, people)
     left_out[left_out < 10 * _SLIVER] = 0
     share, held = sparse.hstack([km2.T, (left_out * cell_km2)[:, None]], "csr"), None
@@ -120,7 +120,7 @@ def _among(run: Run, shapes: NDArray, ids: list[str], names: list[str] | None = 
         held = sparse.hstack([members.T, ((members.sum(axis=0) == 0) & (left_out > 0))[:, None] * 1.0], "csr")
         held = held + sparse.diags_array(1.0 * (held.sum(axis=1) == 0)) @ share
     used, outside = np.flatnonzero(share.sum(axis=0)), OUTSIDE + "_" * (OUTSIDE in ids)
-    rest = shapely.transform(shapely.union_all(cell_shapes(run)[left_out > 0]), run.frame.to_degrees)
+    rest = shapely.transform(shapely.union_all(cell_shapes(run)[left_out > 0]), run.projection.to_degrees)
     account = f"Cells are shared by area among {(used < len(ids)).sum():,} zones."
     if missed := len(ids) - (used < len(ids)).sum():
         account += f" {missed:,} more lie outside the area, and are left out."
@@ -138,7 +138,7 @@ def _of_h3(run: Run, resolution: int) -> Regions:
     ids, of_cell = np.unique(found, return_inverse=True)
     is_whole = "h3" in run.cells or resolution < 4  # cells nest in these, or are specks beside them
     ids = ids if is_whole else np.unique([near for cell in ids for near in h3.grid_disk(cell, 1)])
-    shapes = shapely.transform(grid.hexagons(ids, run.frame), run.frame.to_degrees)
+    shapes = shapely.transform(grid.hexagons(ids, run.projection), run.projection.to_degrees)
     shared = None if is_whole else _among(run, shapes, ids.tolist())
     return replace(shared, account="") if shared else Regions(ids, shapes, each_in_one(of_cell), "zone")
 
@@ -187,5 +187,7 @@ def regions_of(run: Run, zones: File | None = None) -> Regions:
     """The run's own cells; "h3:7" and the like; or a file's polygons."""
     if not zones:
         cells = run.cells.cell.to_numpy()
-        return Regions(cells, shapely.transform(cell_shapes(run), run.frame.to_degrees), each_in_one(cells), "cell")
+        return Regions(
+            cells, shapely.transform(cell_shapes(run), run.projection.to_degrees), each_in_one(cells), "cell"
+        )
     return _of_file(run, as_file(zones, "zones")) if zones_file(zones) else _of_h3(run, int(str(zones)[3:]))

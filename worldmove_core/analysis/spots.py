@@ -32,10 +32,10 @@ class Spots:
     """Points on dry land, and on their cell's side of the boundary, where the cell allows."""
 
     def __init__(self, run: Run) -> None:
-        self.frame, self.centres = run.frame, run.cells[["x_km", "y_km"]].to_numpy()
+        self.projection, self.centres = run.projection, run.cells[["x_km", "y_km"]].to_numpy()
         self.reach = _HEXAGON_REACH if run.info["grid"] == "h3" else _SQUARE_REACH
         self.offsets = ((np.indices((SIDE, SIDE)).reshape(2, -1).T + 0.5) * 2 / SIDE - 1) * self.reach
-        lonlat = self.frame.to_degrees((self.centres[:, None] + self.offsets).reshape(-1, 2))
+        lonlat = self.projection.to_degrees((self.centres[:, None] + self.offsets).reshape(-1, 2))
         patch = Patch.around((*lonlat.min(axis=0), *lonlat.max(axis=0)), margin_km=1)
         column, row = (np.array(~patch.transform @ tuple(lonlat.T)) * land.SUBPIXELS).astype(int)
         own_side = shapely.contains_xy(run.boundary.shape, lonlat) == run.cells.inside.to_numpy().repeat(SIDE**2)
@@ -47,6 +47,6 @@ class Spots:
         """Longitude and latitude, (n, 2), continuous across the antimeridian. The same three give the same point."""
         pick, east, north = (chance(person, cell, activity, np.full(len(cell), salt)) for salt in range(3))
         offset = self.offsets[self.best[cell, (pick * self.choices[cell]).astype(int)]]
-        return self.frame.to_degrees(
+        return self.projection.to_degrees(
             self.centres[cell] + offset + (np.column_stack([east, north]) - 0.5) * self.reach * 2 / SIDE
         )

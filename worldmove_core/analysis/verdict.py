@@ -61,7 +61,7 @@ def _trained_here(run: Run) -> str:
     learnt = (run.info["model"] or {}).get("surveys", [])
     if any("fine-tuned" in source for source in learnt):
         return "The model was fine-tuned. If that was on these same people, the scores flatter it."
-    km = np.hypot(*run.frame.to_km(np.array(list(_SURVEYS.values()))).T)
+    km = np.hypot(*run.projection.to_km(np.array(list(_SURVEYS.values()))).T)
     if learnt and km.min() < _SURVEY_KM:
         city = list(_SURVEYS)[km.argmin()]
         return f"The bundled model was trained on the survey of {city}, so it does better here than in a new city."

@@ -10,8 +10,8 @@ import shapely
 from numpy.typing import NDArray
 
 from worldmove_core.places import gazetteer, grid
-from worldmove_core.places.frame import Frame
-from worldmove_core.profile.town import blur
+from worldmove_core.places.projection import LocalProjection
+from worldmove_core.profile.land_use import blur
 from worldmove_core.run.folder import Run
 
 SQUARE_KM = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
@@ -28,10 +28,10 @@ def size_for(run: Run, zones: float) -> int:
     return min(sizes(run), key=lambda km: abs(np.log(run.cells.area_km2.sum() / km**2 / zones)))
 
 
-def bearings(frame: Frame, xy: NDArray) -> list[str]:
+def bearings(projection: LocalProjection, xy: NDArray) -> list[str]:
     """Points in km, (n, 2), as the way to each from the nearest place."""
-    places = gazetteer.nearest(*frame.to_degrees(xy).T)
-    steps = (xy - frame.to_km(places[["lon", "lat"]].to_numpy())) @ [1, 1j]
+    places = gazetteer.nearest(*projection.to_degrees(xy).T)
+    steps = (xy - projection.to_km(places[["lon", "lat"]].to_numpy())) @ [1, 1j]
     ways = np.array(["E", "NE", "N", "NW", "W", "SW", "S", "SE"])[np.round(np.angle(steps) / (np.pi / 4)).astype(int)]
     return [
         f"{max(abs(step), 1):.0f} km {way} of {name}"
@@ -88,21 +88,24 @@ class Zones:
     @cached_property
     def lonlat(self) -> NDArray:
         """`xy` in degrees, continuous across the antimeridian."""
-        return self.run.frame.to_degrees(self.xy)
+        return self.run.projection.to_degrees(self.xy)
 
     @cached_property
     def shapes(self) -> NDArray:
         """Each zone's whole square or hexagon, in degrees."""
-        keys, frame = self._grouping[0], self.run.frame
+        keys, projection = self._grouping[0], self.run.projection
         if "h3" in self.run.cells:
-            return shapely.transform(grid.hexagons(keys, frame), frame.to_degrees)
+            return shapely.transform(grid.hexagons(keys, projection), projection.to_degrees)
         squares = grid.squares(np.column_stack([keys.real, keys.imag]) + 0.5)
-        return shapely.transform(squares, lambda xy: frame.to_degrees(xy * self.km + self._corner))
+        return shapely.transform(squares, lambda xy: projection.to_degrees(xy * self.km + self._corner))
 
     @cached_property
     def names(self) -> list[str]:
         """The largest place in each zone, or else the way to it from the nearest place."""
-        places, labels = gazetteer.within(tuple(shapely.total_bounds(self.shapes))), bearings(self.run.frame, self.xy)
+        places, labels = (
+            gazetteer.within(tuple(shapely.total_bounds(self.shapes))),
+            bearings(self.run.projection, self.xy),
+        )
         lonlat, names = places[["lon", "lat"]].to_numpy(), places["name"].to_numpy()
         zone, place = shapely.STRtree(shapely.points(lonlat)).query(self.shapes, predicate="contains")
         for pair in np.argsort(places.population.to_numpy()[place], kind="stable"):

@@ -8,7 +8,7 @@ import pandas as pd
 from worldmove_core.analysis.spots import Spots, chance
 from worldmove_core.exports.calendar import local_times
 from worldmove_core.model.day import SLOTS
-from worldmove_core.places.frame import wrap
+from worldmove_core.places.projection import wrap
 from worldmove_core.run.folder import Run
 
 WALK_KM = 1.0  # a shorter trip is walked, and a longer one driven
@@ -21,7 +21,7 @@ def _exact(run: Run, spots: Spots, stays: pd.DataFrame) -> pd.DataFrame:
     moved = (np.diff(keys, axis=0, prepend=-1) != 0).any(axis=1)
     stays, (person, cell, activity) = stays[moved], keys[moved].T
     lonlat, slot = spots.locate(person, cell, activity), stays.day.to_numpy(int) * SLOTS + stays.start_slot.to_numpy()
-    km = np.abs(np.diff(run.frame.to_km(lonlat) @ [1, 1j], prepend=0)) * (slot > 0)
+    km = np.abs(np.diff(run.projection.to_km(lonlat) @ [1, 1j], prepend=0)) * (slot > 0)
     # A slot belongs to the stay at its middle, so the change falls within a quarter of an hour of the slot's start.
     middle = (slot + chance(person, slot) - 0.5) * 1800 * (slot > 0)
     gaps = np.where(slot > 0, np.diff(middle, prepend=0), np.inf)

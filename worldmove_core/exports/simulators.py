@@ -44,7 +44,7 @@ def _text(values: object) -> pd.Series:
 
 def utm_of(run: Run) -> str:
     """The UTM zone of the area's middle."""
-    return f"EPSG:{(32601 if run.frame.lat >= 0 else 32701) + int((run.frame.lon + 180) % 360 // 6)}"
+    return f"EPSG:{(32601 if run.projection.lat >= 0 else 32701) + int((run.projection.lon + 180) % 360 // 6)}"
 
 
 def matsim(run: Run, regions: Regions, folder: Path) -> None:

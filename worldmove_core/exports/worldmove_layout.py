@@ -13,8 +13,8 @@ from worldmove_core.analysis.regions import Regions
 from worldmove_core.errors import InputError
 from worldmove_core.exports.simulators import utm_of
 from worldmove_core.model.day import SLOTS
-from worldmove_core.places.frame import wrap
 from worldmove_core.places.names import fold
+from worldmove_core.places.projection import wrap
 from worldmove_core.run.folder import Run
 from worldmove_core.sources.categories import POI_COLUMNS
 
@@ -54,7 +54,7 @@ def published(run: Run, regions: Regions, folder: Path) -> None:
     row, column = (y.max() - y).round().astype(int), (x - x.min()).round().astype(int)
     shape = row.max() + 1, column.max() + 1
     index, (rows, columns) = row * shape[1] + column, np.indices(shape).reshape(2, -1)
-    lon, lat = run.frame.to_degrees(np.column_stack([x.min() + columns, y.max() - rows])).T
+    lon, lat = run.projection.to_degrees(np.column_stack([x.min() + columns, y.max() - rows])).T
     for name in ("grid", "pop", "poi", "traj"):
         (folder / name).mkdir()
     (folder / "grid" / f"{key}.json").write_text(

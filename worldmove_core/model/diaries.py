@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from worldmove_core.model.day import ACTIVITIES, FIRST_ERRAND, MAX_ERRANDS, MAX_STAYS, PLACES, SLOTS, Role
-from worldmove_core.places.frame import Frame
+from worldmove_core.places.projection import LocalProjection
 
 _HOME, _WORK, _EDUCATION, _SHOP, _, _OTHER = range(len(ACTIVITIES))
 _MOST_SPREAD_KM = 0.8
@@ -34,11 +34,13 @@ class Diaries:
 
 def _spread(stays: pd.DataFrame, place: NDArray, rng: np.random.Generator) -> NDArray:
     """A position for each stay, (n, 2) degrees. Surveys put places at zone centres, which would hide short trips."""
-    frame = Frame(stays.lon.median(), stays.lat.median())
-    xy = frame.to_km(stays[["lon", "lat"]].to_numpy(float))
+    projection = LocalProjection(stays.lon.median(), stays.lat.median())
+    xy = projection.to_km(stays[["lon", "lat"]].to_numpy(float))
     # A zone is about as wide as the way to its four nearest neighbours; 0.3 of that is a uniform scatter's spread.
     gap = KDTree(np.unique(xy, axis=0)).query(xy, k=[2, 3, 4, 5])[0].mean(axis=1, keepdims=True)
-    return frame.to_degrees(xy + np.minimum(0.3 * gap, _MOST_SPREAD_KM) * rng.normal(size=(place.max() + 1, 2))[place])
+    return projection.to_degrees(
+        xy + np.minimum(0.3 * gap, _MOST_SPREAD_KM) * rng.normal(size=(place.max() + 1, 2))[place]
+    )
 
 
 def _shorten(stays: list[tuple[int, int]], fixed: set[int]) -> list[tuple[int, int]]:

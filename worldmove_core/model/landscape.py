@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from worldmove_core.model.day import ACTIVITIES, Setting
 from worldmove_core.profile.cells import features
-from worldmove_core.profile.town import blur, mapped
+from worldmove_core.profile.land_use import blur, mapped
 from worldmove_core.sources.categories import POI_CATEGORIES
 
 # Visits gather more than jobs or POIs do. Chosen on New York's check-ins and Las Palmas's shops; schools take 1.

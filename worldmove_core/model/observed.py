@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from worldmove_core.errors import InputError
 from worldmove_core.model.day import ACTIVITIES, SLOTS
-from worldmove_core.places.frame import Frame
+from worldmove_core.places.projection import LocalProjection
 from worldmove_core.sources.traces import MOST_DAYS, Traces
 
 HOME, WORK, OTHER, UNKNOWN = 0, 1, len(ACTIVITIES) - 1, -1
@@ -42,11 +42,11 @@ class Days:
         """Which days have no unknown slot."""
         return self.activity.min(axis=1) >= 0
 
-    def stays(self, frame: Frame) -> pd.DataFrame:
+    def stays(self, projection: LocalProjection) -> pd.DataFrame:
         """Whole days in the layout of a survey's stays.parquet."""
         changed = (self.xy != np.roll(self.xy, 1, axis=1)) | (self.activity != np.roll(self.activity, 1, axis=1))
         row, slot = np.nonzero(changed | (np.arange(SLOTS) == 0))
-        lon, lat = frame.to_degrees(np.column_stack([self.xy[row, slot].real, self.xy[row, slot].imag])).T
+        lon, lat = projection.to_degrees(np.column_stack([self.xy[row, slot].real, self.xy[row, slot].imag])).T
         table = {"person": self.person[row], "day": row, "weekday": self.weekday[row], "weight": self.weight[row]}
         times = {"start_min": slot * 30, "end_min": (np.roll(slot, -1) - 1) % SLOTS * 30 + 30}
         return pd.DataFrame(
@@ -127,14 +127,14 @@ def _bridged(known: NDArray, reach: int) -> NDArray:
     return np.where(short, np.where(slot - before <= after - slot, before, after), slot)
 
 
-def observe(traces: Traces, frame: Frame) -> Days:
-    """The days of some traces, in a frame's km. What is left out is noted in their report."""
+def observe(traces: Traces, projection: LocalProjection) -> Days:
+    """The days of some traces, in a projection's km. What is left out is noted in their report."""
     records = traces.records
     kind = "stays" if (records.end > records.start).mean() > 0.5 else "points"
     diary = kind == "stays" and (records.activity != UNKNOWN).mean() > 0.5
     records = records[records.end > records.start] if kind == "stays" else records
     slots = _slots(records)
-    xy = (frame.to_km(records[["lon", "lat"]].to_numpy()) @ [1, 1j])[slots.record]
+    xy = (projection.to_km(records[["lon", "lat"]].to_numpy()) @ [1, 1j])[slots.record]
     xy = xy if diary else _gathered(slots.person.to_numpy(), xy)
     activity, home = _labelled(slots, xy, diary)
 

@@ -18,13 +18,13 @@ from worldmove_core.model.levels import Level
 from worldmove_core.model.training import Examples
 from worldmove_core.places.boundary import Boundary
 from worldmove_core.places.countries import countries
-from worldmove_core.places.frame import Frame
 from worldmove_core.places.grid import cover
+from worldmove_core.places.projection import LocalProjection
 from worldmove_core.profile import commuting, jobs
 from worldmove_core.profile.build import build
 from worldmove_core.profile.cells import features, tabulate
 from worldmove_core.profile.inputs import Choices, gather
-from worldmove_core.profile.town import Town
+from worldmove_core.profile.land_use import LandUse
 from worldmove_core.sources.categories import POI_COLUMNS
 from worldmove_core.sources.overlap import shares
 
@@ -127,7 +127,7 @@ def _crops(survey: Survey, rng: np.random.Generator) -> list[Boundary]:
     homes = survey.diaries.lonlat[rng.choice(len(weight), CROPS, p=weight / weight.sum()), day.HOME]
     circles = shapely.buffer(shapely.Point(0, 0), np.geomspace(3, 10, CROPS))
     return [
-        Boundary.of_shapes([shapely.transform(c, Frame(*home).to_degrees)])
+        Boundary.of_shapes([shapely.transform(c, LocalProjection(*home).to_degrees)])
         for c, home in zip(circles, homes, strict=True)
     ]
 
@@ -143,7 +143,9 @@ def examples_in(survey: Survey, boundary: Boundary, cells: pd.DataFrame | None =
     real = np.flatnonzero(inside & (diaries.days.itinerary != "H"))
     rows = np.r_[real, real[diaries.days.role.to_numpy()[real] == day.Role.STUDENT]]
     days, starts, choosing = diaries.days.iloc[rows], diaries.starts[rows], np.arange(len(rows)) >= len(real)
-    points = (boundary.frame.to_km(diaries.lonlat[rows].reshape(-1, 2)) @ [1, 1j]).reshape(len(rows), len(day.PLACES))
+    points = (boundary.projection.to_km(diaries.lonlat[rows].reshape(-1, 2)) @ [1, 1j]).reshape(
+        len(rows), len(day.PLACES)
+    )
     points[choosing, day.FIRST_ERRAND], points[choosing, day.ANCHOR] = (
         points[choosing, day.ANCHOR],
         points[choosing, day.HOME],
@@ -179,13 +181,17 @@ def cells_with_pois(folder: Path) -> list[NDArray]:
     tables = []
     for county in (counties.population.sum() / counties.land_km2.sum()).nlargest(POI_AREAS).index:
         zones = counties.get_group(county)
-        frame = Frame(zones.lon.mean(), zones.lat.mean())
-        shapes = shapely.make_valid(shapely.transform(zones.geometry.to_numpy(), frame.to_km))
-        grid = cover(shapely.union_all(shapes).buffer(0.01), frame)
+        projection = LocalProjection(zones.lon.mean(), zones.lat.mean())
+        shapes = shapely.make_valid(shapely.transform(zones.geometry.to_numpy(), projection.to_km))
+        grid = cover(shapely.union_all(shapes).buffer(0.01), projection)
         counts = shares(shapes, grid.shapes).T @ zones[["population", *POI_COLUMNS]].to_numpy(float)
-        town = Town(frame, grid.xy, shapely.area(grid.shapes), counts[:, 0], counts[:, 1:], np.ones(len(grid), bool))
-        placed = jobs.modelled(town, commuting.bundled_weights())
+        land_use = LandUse(
+            projection, grid.xy, shapely.area(grid.shapes), counts[:, 0], counts[:, 1:], np.ones(len(grid), bool)
+        )
+        placed = jobs.modelled(land_use, commuting.bundled_weights())
         tables.append(
-            features(tabulate(town, commuting.flows(town, placed, commuting.bundled_weights()), placed.services))
+            features(
+                tabulate(land_use, commuting.flows(land_use, placed, commuting.bundled_weights()), placed.services)
+            )
         )
     return tables

@@ -50,7 +50,7 @@ def tune(
     level = Level(*np.round([min(1 - out, 0.999), work, study, trips, old.attendance], 4).tolist())
 
     workers = (days.role == Role.WORKER).to_numpy()
-    ends = np.floor(area.boundary.frame.to_km(own.diaries.lonlat[workers, :2].reshape(-1, 2))) @ [1, 1j]
+    ends = np.floor(area.boundary.projection.to_km(own.diaries.lonlat[workers, :2].reshape(-1, 2))) @ [1, 1j]
     residents = area.od[area.cells.inside.to_numpy()[area.od.origin]]
     tilt = commutes.fit_tilt(area.cells, residents, np.abs(ends[::2] - ends[1::2]), days.weight.to_numpy()[workers])
 

@@ -62,7 +62,7 @@ class Sampler:
     ) -> None:
         self.model, self.level, self.rng, self.device = model, level, rng, device
         self.landscape = Landscape(area.cells)
-        self.barriers = Barriers.among(area.boundary.frame, area.cells[["x_km", "y_km"]].to_numpy())
+        self.barriers = Barriers.among(area.boundary.projection, area.cells[["x_km", "y_km"]].to_numpy())
         self.prior = FlowPrior(area.od, model.networks.teacher, model.noise_prior, rng) if model.noise_prior else None
         self.embeddings = model.networks.embed(self.landscape.features)
         self.student = copy.deepcopy(model.networks.student).to(device, quick_precision(device))

@@ -15,8 +15,8 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import Delaunay, KDTree
 
 from worldmove_core.places import borders, land
-from worldmove_core.places.frame import KM_PER_DEGREE, Frame
 from worldmove_core.places.patch import Patch
+from worldmove_core.places.projection import KM_PER_DEGREE, LocalProjection
 
 # A crossing of w km adds WATER_KM * (w, w squared): the way to a bridge, as observed flows show it, and an assumed
 # term by which wide water, seldom bridged, costs more.
@@ -101,21 +101,21 @@ class Barriers:
     openness: NDArray  # the odds of a trip between two parcels, against one that crosses no border, (p, p)
 
     @classmethod
-    def among(cls, frame: Frame, xy: NDArray) -> "Barriers":
-        """For cells at `xy`, (n, 2), in a frame's km. The last few are kept, as a run follows its profile."""
-        return cls._among(frame, xy.astype(float).tobytes())
+    def among(cls, projection: LocalProjection, xy: NDArray) -> "Barriers":
+        """For cells at `xy`, (n, 2), in a projection's km. The last few are kept, as a run follows its profile."""
+        return cls._among(projection, xy.astype(float).tobytes())
 
     @staticmethod
     @lru_cache(maxsize=2)
-    def _among(frame: Frame, coordinates: bytes) -> "Barriers":
+    def _among(projection: LocalProjection, coordinates: bytes) -> "Barriers":
         xy = np.frombuffer(coordinates).reshape(-1, 2)
-        lonlat, cells = frame.to_degrees(xy), np.arange(len(xy))
+        lonlat, cells = projection.to_degrees(xy), np.arange(len(xy))
         shores = Shores.around(lonlat, 1)
         row, column = shores.pixels(lonlat, _SPOTS)
         on_land = shores.dry[row, column]
         spot = on_land.argmax(axis=1)
         pixels, ashore = np.column_stack([row[cells, spot], column[cells, spot]]), xy + _SPOTS[spot]
-        codes, country = np.unique(borders.countries_at(frame.to_degrees(ashore)), return_inverse=True)
+        codes, country = np.unique(borders.countries_at(projection.to_degrees(ashore)), return_inverse=True)
 
         pieces, size = shores.pieces(np.clip(np.sqrt(len(xy) / PARCELS), *PARCEL_KM))
         piece = np.where(on_land.any(axis=1), pieces[*pixels.T], -(pixels // size) @ [100_000, 1])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from worldmove_core.environment import ASSETS
 from worldmove_core.places import gazetteer
-from worldmove_core.places.frame import wrap
+from worldmove_core.places.projection import wrap
 
 PATH = ASSETS / "world" / "borders.parquet"
 # Groups within which nobody needs papers to go to work. Small states count with the area that surrounds them.

@@ -16,7 +16,7 @@ from worldmove_core.files.crossings import check_crossings
 from worldmove_core.files.user_file import File, as_file
 from worldmove_core.places import catalogue, gazetteer, search
 from worldmove_core.places.catalogue import City
-from worldmove_core.places.frame import KM_PER_DEGREE, Frame, wrap
+from worldmove_core.places.projection import KM_PER_DEGREE, LocalProjection, wrap
 
 MAX_CELLS = 50_000  # five times Tokyo; a region this large is no longer one daily travel area
 MAX_SPAN_KM = 800  # beyond this a flat kilometre grid bends, and the rasters read for it grow large
@@ -93,14 +93,14 @@ class Boundary:
             raise InputError(f"{table.name}: {error}") from error
 
     @cached_property
-    def frame(self) -> Frame:
+    def projection(self) -> LocalProjection:
         """Kilometres from the centroid."""
-        return Frame(round(self.shape.centroid.x, 6), round(self.shape.centroid.y, 6))
+        return LocalProjection(round(self.shape.centroid.x, 6), round(self.shape.centroid.y, 6))
 
     @cached_property
     def shape_km(self) -> shapely.Geometry:
-        """The shape in `frame`."""
-        return self.frame.project(self.shape)
+        """The shape in `projection`."""
+        return self.projection.project(self.shape)
 
     def to_geojson(self) -> str:
         """A GeoJSON Feature, cut at the antimeridian as RFC 7946 asks."""

@@ -19,6 +19,14 @@ class Country:
     population: int
     employed: float  # share of all residents (World Bank)
     vehicles: float  # a resident, around 2005 (Gapminder)
+    children: float  # share aged under 15; this and the rest are the World Bank's
+    seniors: float  # share aged 65 or more
+    urban: float
+    primary: float  # gross enrolment, which can pass 1
+    secondary: float
+    tertiary: float
+    working_women: float  # their labour force participation over men's
+    men: float  # share of those of working age
 
 
 @cache

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from worldmove_core.environment import ASSETS
-from worldmove_core.places.frame import Bounds, wrap
+from worldmove_core.places.projection import Bounds, wrap
 
 PATH = ASSETS / "world" / "gazetteer.parquet"
 STEPS_PER_DEGREE = 1000

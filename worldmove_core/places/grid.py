@@ -15,7 +15,7 @@ from scipy.spatial import KDTree
 
 from worldmove_core.errors import InputError
 from worldmove_core.places.boundary import check_cells
-from worldmove_core.places.frame import Frame, wrap
+from worldmove_core.places.projection import LocalProjection, wrap
 
 GridKind = Literal["square", "h3"]
 H3_RESOLUTION = 8  # 0.74 km2 on average, the nearest to the paper's cells
@@ -28,9 +28,9 @@ _CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5), (-0.5, 
 
 @dataclass(frozen=True)
 class Grid:
-    """The cells that overlap an area. Positions and shapes are in the kilometres of `frame`."""
+    """The cells that overlap an area. Positions and shapes are in the kilometres of `projection`."""
 
-    frame: Frame
+    projection: LocalProjection
     xy: NDArray  # centres, (n, 2)
     shapes: NDArray  # the part of each cell that lies in the area, (n,)
     h3_ids: NDArray | None
@@ -45,22 +45,26 @@ class Grid:
 
     def take(self, rows: NDArray) -> "Grid":
         """Some of the cells."""
-        return Grid(self.frame, self.xy[rows], self.shapes[rows], None if self.h3_ids is None else self.h3_ids[rows])
+        return Grid(
+            self.projection, self.xy[rows], self.shapes[rows], None if self.h3_ids is None else self.h3_ids[rows]
+        )
 
     def join(self, other: "Grid") -> "Grid":
-        """These cells, and then another grid's in the same frame."""
+        """These cells, and then another grid's in the same projection."""
         ids = None if self.h3_ids is None else np.r_[self.h3_ids, other.h3_ids]
-        return Grid(self.frame, np.r_[self.xy, other.xy], np.r_[self.shapes, other.shapes], ids)
+        return Grid(self.projection, np.r_[self.xy, other.xy], np.r_[self.shapes, other.shapes], ids)
 
     def locate(self, lonlat: NDArray) -> NDArray:
         """The cell of each point in degrees, (n, 2), or -1."""
-        (west, south), (east, north) = (extreme(self.frame.to_degrees(self.xy), axis=0) for extreme in (np.min, np.max))
+        (west, south), (east, north) = (
+            extreme(self.projection.to_degrees(self.xy), axis=0) for extreme in (np.min, np.max)
+        )
         tree, cells = KDTree(self.xy), np.full(len(lonlat), -1, np.int32)
         for first in range(0, len(lonlat), _POINTS_A_PART):
             lon, lat = (part := lonlat[first : first + _POINTS_A_PART]).T
-            lon = wrap(lon, self.frame.lon)
+            lon = wrap(lon, self.projection.lon)
             left = np.flatnonzero((lon > west - 0.2) & (lon < east + 0.2) & (lat > south - 0.02) & (lat < north + 0.02))
-            xy = self.frame.to_km(part[left])
+            xy = self.projection.to_km(part[left])
             # A point is in the nearest cell, or in the other side of it, or just over a hexagon's edge.
             nearest = tree.query(xy, 4)[1].clip(max=len(self) - 1)
             for rank in range(nearest.shape[1]):
@@ -75,11 +79,11 @@ def squares(xy: NDArray) -> NDArray:
     return shapely.polygons(xy[:, None] + _CORNERS)
 
 
-def hexagons(h3_ids: NDArray, frame: Frame) -> NDArray:
+def hexagons(h3_ids: NDArray, projection: LocalProjection) -> NDArray:
     """Whole H3 cells, in kilometres."""
     rings = [h3.cell_to_boundary(cell) for cell in h3_ids]
     owner = np.repeat(np.arange(len(rings)), [len(ring) for ring in rings])
-    return shapely.polygons(shapely.linearrings(frame.to_km(np.concatenate(rings)[:, ::-1]), indices=owner))
+    return shapely.polygons(shapely.linearrings(projection.to_km(np.concatenate(rings)[:, ::-1]), indices=owner))
 
 
 def _lattice(area: shapely.Geometry, step: float, margin: int = 0) -> tuple[NDArray, Affine]:
@@ -121,23 +125,23 @@ def clip(shapes: NDArray, area: shapely.Geometry) -> NDArray:
     return clipped
 
 
-def cover(area: shapely.Geometry, frame: Frame, kind: GridKind = "square") -> Grid:
+def cover(area: shapely.Geometry, projection: LocalProjection, kind: GridKind = "square") -> Grid:
     """The grid over an area given in kilometres."""
     if kind == "square":
         xy, h3_ids = _touched(area, 1.0), None
         check_cells(len(xy))
         shapes = squares(xy)
     elif kind == "h3":
-        check_cells(area.area / h3.cell_area(h3.latlng_to_cell(frame.lat, frame.lon, H3_RESOLUTION)))
+        check_cells(area.area / h3.cell_area(h3.latlng_to_cell(projection.lat, projection.lon, H3_RESOLUTION)))
         # Every hexagon holds a point of a half-kilometre lattice, and the margin reaches those on the rim.
-        points = frame.to_degrees(_touched(area, 0.5, margin=2))
+        points = projection.to_degrees(_touched(area, 0.5, margin=2))
         found = {
             h3.latlng_to_cell(lat, lon, H3_RESOLUTION)
             for lon, lat in zip(wrap(points[:, 0]), points[:, 1], strict=True)
         }
         h3_ids = np.array(sorted(found))
-        xy = frame.to_km(np.array([h3.cell_to_latlng(cell)[::-1] for cell in h3_ids]))
-        shapes = hexagons(h3_ids, frame)
+        xy = projection.to_km(np.array([h3.cell_to_latlng(cell)[::-1] for cell in h3_ids]))
+        shapes = hexagons(h3_ids, projection)
     else:
         raise InputError(f"The grid must be 'square' or 'h3', not {kind!r}.")
     shapes = clip(shapes, area)
@@ -145,4 +149,4 @@ def cover(area: shapely.Geometry, frame: Frame, kind: GridKind = "square") -> Gr
     check_cells(keep.sum())
     if not keep.any():
         raise InputError("The area is under a square metre, so it has no residents.")
-    return Grid(frame, xy[keep], shapes[keep], None if h3_ids is None else h3_ids[keep])
+    return Grid(projection, xy[keep], shapes[keep], None if h3_ids is None else h3_ids[keep])

@@ -13,8 +13,8 @@ from rasterio.features import rasterize
 from rasterio.transform import Affine
 
 from worldmove_core.environment import ASSETS
-from worldmove_core.places.frame import Bounds
 from worldmove_core.places.patch import Patch
+from worldmove_core.places.projection import Bounds
 
 PATH = ASSETS / "world" / "land.parquet"
 STEPS_PER_DEGREE = 4000  # vertices are stored as whole steps of 28 m

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rasterio.transform import Affine, from_origin
 from scipy import ndimage
 
-from worldmove_core.places.frame import KM_PER_DEGREE, Bounds
+from worldmove_core.places.projection import KM_PER_DEGREE, Bounds
 
 PIXELS_PER_DEGREE = 120
 ROWS, COLUMNS = 180 * PIXELS_PER_DEGREE, 360 * PIXELS_PER_DEGREE

@@ -17,7 +17,7 @@ from worldmove_core.places.grid import Grid, GridKind, cover
 from worldmove_core.profile import commuting, jobs, residents, workplaces, zone_flows
 from worldmove_core.profile.cells import tabulate
 from worldmove_core.profile.inputs import NO_POIS, Inputs, Source
-from worldmove_core.profile.town import Town
+from worldmove_core.profile.land_use import LandUse
 from worldmove_core.progress import Progress, silent
 from worldmove_core.repeatable import one_thread
 from worldmove_core.sources import flows, overpass, pois
@@ -104,10 +104,10 @@ def build(inputs: Inputs, progress: Progress = silent) -> Profile:
     """Profile an area and its surroundings. A cell that the boundary cuts has a row for each side."""
     progress("Counting residents", 0)
     boundary, around = inputs.boundary, inputs.surroundings
-    grid = cover(boundary.shape_km, boundary.frame, inputs.grid)
+    grid = cover(boundary.shape_km, boundary.projection, inputs.grid)
     own = len(grid)
     if not around.shape.is_empty:
-        grid = grid.join(cover(around.shape, boundary.frame, inputs.grid))
+        grid = grid.join(cover(around.shape, boundary.projection, inputs.grid))
     inside = np.arange(len(grid)) < own
     labels = {"boundary": Provenance(boundary.status, boundary.source)}
     counted = residents.count(inputs.population, grid, inside, boundary)
@@ -116,7 +116,9 @@ def build(inputs: Inputs, progress: Progress = silent) -> Profile:
         raise InputError(f"{boundary.name} has no residents, going by: {labels['population'].source}.")
     progress("Counting points of interest", 0)
     counts, of_pois, pois_have_jobs = _pois(inputs.pois, grid, boundary.name)
-    kept = (people > 0) | on_land(grid.frame.to_degrees(grid.xy)) | (False if counts is None else counts.any(axis=1))
+    kept = (
+        (people > 0) | on_land(grid.projection.to_degrees(grid.xy)) | (False if counts is None else counts.any(axis=1))
+    )
     if inputs.od:
         progress("Reading the flows", 0)
         laid = zone_flows.lay(flows.read(*inputs.od.files), inputs.od, grid, kept, people, inside)
@@ -130,31 +132,33 @@ def build(inputs: Inputs, progress: Progress = silent) -> Profile:
 
     progress("Placing jobs", 0)
     land, counts = grid.take(kept), None if counts is None else counts[kept]
-    town = Town(grid.frame, land.xy, shapely.area(land.shapes), people[kept], counts, inside[kept], grid.cell_km2)
-    town, labels["pois"] = replace(town, poi_gaps=inputs.pois.gaps), of_pois
-    if counts is not None and not town.mapped[town.inside].all():
-        share = np.average(town.mapped, weights=town.population * town.inside)
+    land_use = LandUse(
+        grid.projection, land.xy, shapely.area(land.shapes), people[kept], counts, inside[kept], grid.cell_km2
+    )
+    land_use, labels["pois"] = replace(land_use, poi_gaps=inputs.pois.gaps), of_pois
+    if counts is not None and not land_use.mapped[land_use.inside].all():
+        share = np.average(land_use.mapped, weights=land_use.population * land_use.inside)
         labels["pois"] = of_pois.noted(
             f"They cover the homes of {share:.0%} of residents, and steer travel only there."
         )
     weights, rounds = commuting.bundled_weights(), commuting.ROUNDS
-    placed, labels["jobs"] = jobs.modelled(town, weights), workplaces.modelled_label(town)
+    placed, labels["jobs"] = jobs.modelled(land_use, weights), workplaces.modelled_label(land_use)
     beside = inputs.population if counted.has_jobs else inputs.pois if pois_have_jobs else None
     if source := inputs.jobs or (beside and workplaces.column_of(beside)):
-        placed, labels["jobs"] = workplaces.supplied(source, placed, town, grid, kept, boundary.name)
+        placed, labels["jobs"] = workplaces.supplied(source, placed, land_use, grid, kept, boundary.name)
         rounds = commuting.EXACT_ROUNDS
 
     progress("Modelling commuting", 0)
-    modelled = partial(commuting.flows, town, placed, weights, rounds)
+    modelled = partial(commuting.flows, land_use, placed, weights, rounds)
     if not inputs.od:
         od, labels["od"] = modelled(), MODELLED_FLOWS
     else:
-        od, labels["od"] = laid.over(modelled, kept, town.population, placed.total)
+        od, labels["od"] = laid.over(modelled, kept, land_use.population, placed.total)
         labels["jobs"] = Provenance(
             "supplied",
             "Where the flows arrive",
             f"Within and beyond their zones: {labels['jobs']}",
             share=labels["od"].share,
         )
-    cells = tabulate(town, od, placed.services)
+    cells = tabulate(land_use, od, placed.services)
     return Profile(boundary, inputs.grid, cells if land.h3_ids is None else cells.assign(h3=land.h3_ids), od, labels)

@@ -4,35 +4,35 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from worldmove_core.places.frame import wrap
-from worldmove_core.profile.town import Town
+from worldmove_core.places.projection import wrap
+from worldmove_core.profile.land_use import LandUse
 from worldmove_core.sources.categories import POI_COLUMNS
 
 
-def tabulate(town: Town, od: pd.DataFrame, services: NDArray) -> pd.DataFrame:
+def tabulate(land_use: LandUse, od: pd.DataFrame, services: NDArray) -> pd.DataFrame:
     """One row a cell; docs/data.md describes the columns. `services` is their share of each cell's jobs."""
-    lon, lat = town.lonlat.T
+    lon, lat = land_use.lonlat.T
     jobs = pd.Series(np.bincount(od.destination, od.commuters, len(lon)))
-    local = (town.xy - town.xy.min(axis=0) + 0.5) / (np.ptp(town.xy, axis=0) + 1)
+    local = (land_use.xy - land_use.xy.min(axis=0) + 0.5) / (np.ptp(land_use.xy, axis=0) + 1)
     cells = pd.DataFrame(
         {
             "cell": np.arange(len(lon), dtype=np.int32),
             "lon": wrap(lon).round(6),
             "lat": lat.round(6),
-            "population": town.population,
+            "population": land_use.population,
             "popularity": jobs.rank(pct=True),
             "jobs": jobs,
             "service_share": services.round(3),
-            "area_km2": town.area,
-            "x_km": town.xy[:, 0],
-            "y_km": town.xy[:, 1],
+            "area_km2": land_use.area,
+            "x_km": land_use.xy[:, 0],
+            "y_km": land_use.xy[:, 1],
             "local_x": local[:, 0],
             "local_y": local[:, 1],
         }
     )
-    if town.pois is not None:
-        cells = cells.join(pd.DataFrame(town.pois, columns=POI_COLUMNS)).assign(mapped=town.mapped)
-    return cells.assign(inside=town.inside)
+    if land_use.pois is not None:
+        cells = cells.join(pd.DataFrame(land_use.pois, columns=POI_COLUMNS)).assign(mapped=land_use.mapped)
+    return cells.assign(inside=land_use.inside)
 
 
 def features(cells: pd.DataFrame) -> NDArray:

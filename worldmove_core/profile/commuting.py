@@ -12,7 +12,7 @@ from scipy import sparse
 from worldmove_core import perceptron
 from worldmove_core.environment import ASSETS
 from worldmove_core.profile.jobs import Jobs
-from worldmove_core.profile.town import Town, blur
+from worldmove_core.profile.land_use import LandUse, blur
 from worldmove_core.sources.estimate import density_at
 
 PATH = ASSETS / "models" / "commuting.safetensors"
@@ -34,15 +34,15 @@ def bundled_weights() -> perceptron.Weights:
     return load_file(PATH)
 
 
-def traits(town: Town, jobs: Jobs) -> tuple[NDArray, NDArray]:
+def traits(land_use: LandUse, jobs: Jobs) -> tuple[NDArray, NDArray]:
     """What the gravity parameters depend on: traits of origins, (n, 3), and of destinations, (n, 2).
 
     Where people drive, commutes lengthen as the region thins out; on foot they do not. Centres draw from afar.
     """
-    regional = np.log(density_at(town.lonlat, REGION_KM) + 20) - 8.5
-    near, wide, widest = (blur(town.xy, jobs.total, km) for km in (1, 5, 8))
-    balance = np.log((wide + 1) / (blur(town.xy, town.workers, 5) + 1))
-    origins = [np.ones(len(near)), regional * town.rate("vehicles"), balance.clip(-2, 2)]
+    regional = np.log(density_at(land_use.lonlat, REGION_KM) + 20) - 8.5
+    near, wide, widest = (blur(land_use.xy, jobs.total, km) for km in (1, 5, 8))
+    jobs_ratio = np.log((wide + 1) / (blur(land_use.xy, land_use.workers, 5) + 1))
+    origins = [np.ones(len(near)), regional * land_use.rate("vehicles"), jobs_ratio.clip(-2, 2)]
     destinations = [jobs.central - 0.3, np.log((near + 20) / (widest + 20)) - 1]
     return np.column_stack(origins).astype(np.float32), np.column_stack(destinations).astype(np.float32)
 
@@ -59,7 +59,7 @@ def deterrence(decay: Any, km2: Any, detour_km: Any, xp: Any = np) -> Any:
     return xp.exp(-(decay[0] * xp.log(km + ACCESS_KM) + (decay[1] + decay[2] * km) * km).clip(max=60))
 
 
-def balance(kernel: Any, workers: Any, jobs: Any, rounds: int = ROUNDS) -> tuple[Any, Any]:
+def furness(kernel: Any, workers: Any, jobs: Any, rounds: int = ROUNDS) -> tuple[Any, Any]:
     """Furness balancing: row and column factors that sum a kernel's rows to `workers`, and its columns near `jobs`."""
     pull = jobs
     for _ in range(rounds):
@@ -67,19 +67,21 @@ def balance(kernel: Any, workers: Any, jobs: Any, rounds: int = ROUNDS) -> tuple
     return workers / (kernel @ pull), pull
 
 
-def _far_draws(town: Town, jobs: NDArray, decay: tuple[NDArray, NDArray]) -> tuple[NDArray, NDArray, NDArray]:
+def _far_draws(land_use: LandUse, jobs: NDArray, decay: tuple[NDArray, NDArray]) -> tuple[NDArray, NDArray, NDArray]:
     """Sampled origins and destinations, sorted by origin, and how often each pair is expected among the draws."""
-    parcel, rng = town.barriers.parcel, np.random.default_rng(0)
+    parcel, rng = land_use.barriers.parcel, np.random.default_rng(0)
     parcel_jobs = np.bincount(parcel, jobs)
     leaving, arriving = (
         np.array([np.bincount(parcel, row * mass) / np.bincount(parcel, mass) for row in factors], np.float32)
-        for factors, mass in zip(decay, (town.workers + 1e-9, jobs), strict=True)
+        for factors, mass in zip(decay, (land_use.workers + 1e-9, jobs), strict=True)
     )
     # The nearest cells are not sampled, so their parcels should not take most of the draws.
-    chance = deterrence(leaving[:, :, None] * arriving[:, None], town.parcel_km**2 + 36, 0) * town.barriers.openness
+    chance = (
+        deterrence(leaving[:, :, None] * arriving[:, None], land_use.parcel_km**2 + 36, 0) * land_use.barriers.openness
+    )
     chance = chance * parcel_jobs / (chance @ parcel_jobs)[:, None]
 
-    roots = np.sqrt(town.workers)
+    roots = np.sqrt(land_use.workers)
     draws = (roots * min(8, FAR_PAIRS / roots.sum())).clip(*FAR_DRAWS).astype(int) * (roots > 0)
     origin = np.arange(len(draws)).repeat(draws)
     # Evenly spaced draws: one search over all rows of `chance`, each shifted by its own number.
@@ -92,32 +94,32 @@ def _far_draws(town: Town, jobs: NDArray, decay: tuple[NDArray, NDArray]) -> tup
     return origin, destination, draws[origin] * chance[home, drawn] * jobs[destination] / parcel_jobs[drawn]
 
 
-def _kernel(town: Town, jobs: NDArray, decay: tuple[NDArray, NDArray]) -> sparse.csr_array:
+def _kernel(land_use: LandUse, jobs: NDArray, decay: tuple[NDArray, NDArray]) -> sparse.csr_array:
     """A sparse matrix whose expectation is the dense matrix of deterrence."""
-    n, (x, y) = len(jobs), town.xy.T.astype(np.float32)
+    n, (x, y) = len(jobs), land_use.xy.T.astype(np.float32)
 
     def weigh(origin: NDArray, destination: NDArray) -> tuple[NDArray, NDArray]:
         km2 = (x[origin] - x[destination]) ** 2 + (y[origin] - y[destination]) ** 2
-        detour_km, openness = town.barriers.between(origin, destination)
+        detour_km, openness = land_use.barriers.between(origin, destination)
         return km2, openness * deterrence(decay[0].take(origin, 1) * decay[1].take(destination, 1), km2, detour_km)
 
     cells, k = np.arange(n)[:, None], min(n, max(LEAST_NEAR, NEAR_PAIRS // n))
-    near = town.tree.query(town.xy, k)[1] if k < n else cells.T.repeat(n, axis=0)
+    near = land_use.tree.query(land_use.xy, k)[1] if k < n else cells.T.repeat(n, axis=0)
     km2, values = weigh(cells, near)
     rim = km2[:, -1] - 1e-2 if k < n else np.full(n, np.inf)  # cells that tie for last place all count as far
     kernel = sparse.csr_array(((values * (km2 < rim[:, None])).ravel(), near.ravel(), np.arange(n + 1) * k), (n, n))
     if k < n:
-        origin, destination, expected = _far_draws(town, jobs, decay)
+        origin, destination, expected = _far_draws(land_use, jobs, decay)
         km2, values = weigh(origin, destination)
         rows = np.searchsorted(origin, np.arange(n + 1))
         kernel += sparse.csr_array((values * (km2 >= rim[origin]) / (expected + 1e-12), destination, rows), (n, n))
     return kernel.astype(float)
 
 
-def flows(town: Town, jobs: Jobs, weights: perceptron.Weights, rounds: int = ROUNDS) -> pd.DataFrame:
+def flows(land_use: LandUse, jobs: Jobs, weights: perceptron.Weights, rounds: int = ROUNDS) -> pd.DataFrame:
     """Estimated `origin`, `destination` and whole `commuters`, sorted by origin. The same town gives the same flows."""
-    kernel = _kernel(town, jobs.total, decays(weights, *traits(town, jobs)))
-    push, pull = balance(kernel, town.workers, jobs.total, rounds)
+    kernel = _kernel(land_use, jobs.total, decays(weights, *traits(land_use, jobs)))
+    push, pull = furness(kernel, land_use.workers, jobs.total, rounds)
     pairs = kernel.tocoo()
     return whole_commuters(pairs.row, pairs.col, push[pairs.row] * pairs.data * pull[pairs.col])
 

@@ -122,7 +122,7 @@ def gather(boundary: Boundary, choices: Choices, progress: Progress = silent) ->
         if (name := str(getattr(choices, kind)).lower()) not in services:
             return Source(default)
         fetch, label = services[name]
-        reach = boundary.shape | shapely.make_valid(shapely.transform(around.shape, boundary.frame.to_degrees))
+        reach = boundary.shape | shapely.make_valid(shapely.transform(around.shape, boundary.projection.to_degrees))
         try:
             paths, gaps, note = fetch(reach, progress)
         except ServiceError as error:

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from worldmove_core import perceptron
 from worldmove_core.profile import features
-from worldmove_core.profile.town import Town
+from worldmove_core.profile.land_use import LandUse
 
 CENTRE_REACH_KM, OTHER_REACH_KM = 16, 10  # the scales over which centres, and other jobs, draw their workers
 SPEED = (0.65, 0.6)  # scales those, with no vehicles and for each vehicle a resident; assumed
@@ -42,14 +42,14 @@ class Market(NamedTuple):
     to_others: Any
 
 
-def market_of(town: Town) -> Market:
+def market_of(land_use: LandUse) -> Market:
     """A town's labour market."""
-    barriers, n = town.barriers, len(town.xy)
+    barriers, n = land_use.barriers, len(land_use.xy)
     members = sparse.csr_array((np.ones(n), (barriers.parcel, np.arange(n))))
-    speed = SPEED[0] + SPEED[1] * (members @ town.rate("vehicles")) / members.sum(axis=1)
-    effort = town.parcel_km / np.sqrt(np.outer(speed, speed), dtype=np.float32)
+    speed = SPEED[0] + SPEED[1] * (members @ land_use.rate("vehicles")) / members.sum(axis=1)
+    effort = land_use.parcel_km / np.sqrt(np.outer(speed, speed), dtype=np.float32)
     reaches = (np.exp(-effort / km) * barriers.openness for km in (CENTRE_REACH_KM, OTHER_REACH_KM))
-    return Market(town.in_centres, barriers.parcel, members, members @ town.workers + 1e-9, *reaches)
+    return Market(land_use.in_centres, barriers.parcel, members, members @ land_use.workers + 1e-9, *reaches)
 
 
 def attraction(weights: perceptron.Weights, guess: Any, cell_features: Any, xp: Any = np) -> Any:
@@ -67,18 +67,18 @@ def allocate(market: Market, pull: Any) -> tuple[Any, Any]:
     return central, pull * (market.to_others @ (free / (market.to_others @ (market.members @ pull))))[market.parcel]
 
 
-def modelled(town: Town, weights: perceptron.Weights) -> Jobs:
+def modelled(land_use: LandUse, weights: perceptron.Weights) -> Jobs:
     """A town's jobs, from the bundled data and any POIs."""
-    guess, blind = features.of_cells(town)
+    guess, blind = features.of_cells(land_use)
     pull = attraction(weights, guess, blind)
-    if (mapped := town.mapped).any():
+    if (mapped := land_use.mapped).any():
         # POIs move jobs among the cells that they cover, and draw none from the rest.
-        informed = attraction(weights, guess, features.with_pois(blind, town))
+        informed = attraction(weights, guess, features.with_pois(blind, land_use))
         pull = np.where(mapped, informed * pull[mapped].sum() / informed[mapped].sum(), pull)
-    central, other = allocate(market_of(town), pull)
-    spread, total = town.centre_jobs, central + other + 1e-12
-    is_industrial = ~town.centres.kind.isin(SERVICE_KINDS).to_numpy()[spread.centre]
-    industrial = np.bincount(spread.cell, spread.jobs * is_industrial, len(total)) / (town.in_centres + 1e-12)
+    central, other = allocate(market_of(land_use), pull)
+    spread, total = land_use.centre_jobs, central + other + 1e-12
+    is_industrial = ~land_use.centres.kind.isin(SERVICE_KINDS).to_numpy()[spread.centre]
+    industrial = np.bincount(spread.cell, spread.jobs * is_industrial, len(total)) / (land_use.in_centres + 1e-12)
     return Jobs(total, central / total, 1 - industrial * central / total)
 
 

@@ -31,11 +31,11 @@ class Residents:
 
 
 def _estimated(grid: Grid) -> NDArray:
-    lonlat, people = grid.frame.to_degrees(grid.xy), np.zeros(len(grid))
+    lonlat, people = grid.projection.to_degrees(grid.xy), np.zeros(len(grid))
     raster = estimate(Patch.around((*lonlat.min(axis=0), *lonlat.max(axis=0)), margin_km=1).bounds)
     square = shapely.area(grid.shapes) == 1
     people[square] = sum_over_squares(*raster, lonlat[square])
-    people[~square] = sum_over(*raster, shapely.transform(grid.shapes[~square], grid.frame.to_degrees))
+    people[~square] = sum_over(*raster, shapely.transform(grid.shapes[~square], grid.projection.to_degrees))
     return np.where(people > 1e-3, people, 0)  # the table of sums leaves crumbs
 
 
@@ -55,7 +55,7 @@ def _of_service(source: Source, grid: Grid) -> Residents:
         np.zeros(len(grid)),
         source.label,
     )
-    if (missed := (people == 0) & shapely.contains_xy(source.gaps, grid.frame.to_degrees(grid.xy))).any():
+    if (missed := (people == 0) & shapely.contains_xy(source.gaps, grid.projection.to_degrees(grid.xy))).any():
         rest[missed] = _estimated(grid.take(missed))
         label = label.noted(
             f"{rest.sum():,.0f} people across a border are estimated, from {ESTIMATE.source}.",

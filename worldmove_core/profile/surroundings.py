@@ -11,8 +11,8 @@ from scipy import ndimage
 
 from worldmove_core.places import borders, catalogue
 from worldmove_core.places.boundary import MAX_CELLS, Boundary
-from worldmove_core.places.frame import wrap
 from worldmove_core.places.grid import roughened
+from worldmove_core.places.projection import wrap
 from worldmove_core.sources.estimate import density_at
 
 REACHES_KM = (30, 15, 5)  # into a cut town: the first that keeps the run within the limit of cells
@@ -29,7 +29,7 @@ _SEARCH_DEGREES = 2.5  # no outline reaches this far from its city's centre
 
 @dataclass(frozen=True)
 class Surroundings:
-    """A shape in the km of a boundary's frame, which may be empty, and the names of the towns that are cut."""
+    """A shape in the km of a boundary's projection, which may be empty, and the names of the towns that are cut."""
 
     shape: shapely.Geometry
     towns: list[str]
@@ -45,12 +45,12 @@ ISLAND = Surroundings(shapely.Polygon(), [])
 
 
 def _cut_towns(boundary: Boundary) -> Surroundings:
-    area, frame, table = boundary.shape_km, boundary.frame, catalogue.table()
-    lon, lat = wrap(table["lon"].to_numpy(), frame.lon), table["lat"].to_numpy()
+    area, projection, table = boundary.shape_km, boundary.projection, catalogue.table()
+    lon, lat = wrap(table["lon"].to_numpy(), projection.lon), table["lat"].to_numpy()
     near = shapely.dwithin(shapely.points(lon, lat), boundary.shape.envelope, _SEARCH_DEGREES)
     cities = [city for city in map(catalogue.entry, table["id"].to_numpy()[near]) if not city.part_of]
     outlines = shapely.from_wkb([catalogue.outline_wkb(city.id) for city in cities])
-    outlines = shapely.make_valid(shapely.transform(outlines, frame.to_km))
+    outlines = shapely.make_valid(shapely.transform(outlines, projection.to_km))
     inside = shapely.area(shapely.intersection(outlines, area))
     cut = (inside > LEAST_PART * inside.sum()) & (inside < (1 - LEAST_OUTSIDE) * shapely.area(outlines))
     if cut.any():
@@ -80,7 +80,7 @@ def _belt(boundary: Boundary, taken: shapely.Geometry) -> shapely.Geometry:
     km = ndimage.distance_transform_edt(rasterize([area], size, transform=transform, all_touched=True) == 0)
     row, column = np.nonzero(km <= BELT_KM)
     xy = np.column_stack([west + column, south + row]) + 0.5
-    lonlat, is_own = boundary.frame.to_degrees(xy), shapely.contains_xy(area, xy)
+    lonlat, is_own = boundary.projection.to_degrees(xy), shapely.contains_xy(area, xy)
     people = density_at(lonlat) * _reachable(lonlat, is_own if is_own.any() else km[row, column] == 0)
     counts = people * np.exp(-km[row, column] / BELT_FADE_KM) * ~shapely.contains_xy(taken, xy)
 

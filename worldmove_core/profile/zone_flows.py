@@ -53,7 +53,9 @@ def _share_within(zones: NDArray, km2: sparse.csr_array, grid: Grid) -> NDArray:
         low, high = shapely.bounds(zones[cut]).reshape(-1, 2, 1, 2).swapaxes(0, 1)
         xy = low + (high - low) * _PROBES
         held = shapely.contains_xy(zones[cut, None], xy[..., 0], xy[..., 1])
-        lonlat = grid.frame.to_degrees(xy.reshape(-1, 2).clip(grid.xy.min(0) - _PROBE_KM, grid.xy.max(0) + _PROBE_KM))
+        lonlat = grid.projection.to_degrees(
+            xy.reshape(-1, 2).clip(grid.xy.min(0) - _PROBE_KM, grid.xy.max(0) + _PROBE_KM)
+        )
         people = held * (density_at(lonlat).reshape(held.shape) + 1e-6)
         within = (people * (grid.locate(lonlat) >= 0).reshape(held.shape)).sum(axis=1) + 1e-12
         share[cut] = within / (people.sum(axis=1) + 1e-12)
@@ -62,10 +64,10 @@ def _share_within(zones: NDArray, km2: sparse.csr_array, grid: Grid) -> NDArray:
 
 def _draw(members: sparse.csr_array, weight: NDArray, zones: NDArray, rng: np.random.Generator) -> NDArray:
     """A cell of each of some zones, by weight."""
-    ladder = np.r_[0, np.cumsum(weight[members.indices] + 1e-3)]
+    cdf = np.r_[0, np.cumsum(weight[members.indices] + 1e-3)]
     first, end = members.indptr[zones], members.indptr[zones + 1]
-    marks = ladder[first] + rng.random(len(zones)) * (ladder[end] - ladder[first])
-    return members.indices[(np.searchsorted(ladder, marks, side="right") - 1).clip(first, end - 1)]
+    draws = cdf[first] + rng.random(len(zones)) * (cdf[end] - cdf[first])
+    return members.indices[(np.searchsorted(cdf, draws, side="right") - 1).clip(first, end - 1)]
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,7 @@ class Laid:
 
 def lay(flows: ZoneFlows, source: Source, grid: Grid, kept: NDArray, people: NDArray, inside: NDArray) -> Laid:
     """Find the part of a grid's `kept` cells that some flows cover."""
-    zones, cells = in_km(flows.shapes, grid.frame), np.where(kept, grid.shapes, shapely.Polygon())
+    zones, cells = in_km(flows.shapes, grid.projection), np.where(kept, grid.shapes, shapely.Polygon())
     km2, is_known = overlaps(zones, cells), (flows.origin >= 0) & (flows.destination >= 0) & (flows.commuters >= 0)
     members = (
         holdings(zones, cells, grid.xy, km2) + _around_points(zones, np.unique(flows.origin[is_known]), grid) * kept

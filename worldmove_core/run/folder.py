@@ -22,7 +22,7 @@ from worldmove_core.errors import InputError
 from worldmove_core.model.levels import week_of
 from worldmove_core.places.boundary import Boundary, mend
 from worldmove_core.places.countries import countries
-from worldmove_core.places.frame import Frame
+from worldmove_core.places.projection import LocalProjection
 from worldmove_core.profile.build import Profile
 from worldmove_core.sources.provenance import Provenance
 from worldmove_core.storage import checksum, staged
@@ -80,9 +80,9 @@ class Run:
         return {name: Provenance(**source) for name, source in self.info["inputs"].items()}
 
     @property
-    def frame(self) -> Frame:
+    def projection(self) -> LocalProjection:
         """The projection of the cells' `x_km` and `y_km`."""
-        return Frame(self.info["place"]["lon"], self.info["place"]["lat"])
+        return LocalProjection(self.info["place"]["lon"], self.info["place"]["lat"])
 
     def need_people(self) -> None:
         """Refuse a profile."""
@@ -198,7 +198,7 @@ def write_profile(folder: Path, profile: Profile) -> None:
     info = {
         "format_version": FORMAT,
         "worldmove": __version__,
-        "place": {**place, "country_code": boundary.country_code, **asdict(boundary.frame)},
+        "place": {**place, "country_code": boundary.country_code, **asdict(boundary.projection)},
         "time_zone": boundary.time_zone,
         "weekend": [day for day, like in enumerate(week_of(boundary.country_code)) if like >= 5],
         "grid": profile.grid,
@@ -223,8 +223,8 @@ def write_run(
     with ExitStack() as stack:
         writers: dict[str, pq.ParquetWriter] = {}
         for part in parts:
-            for name, frame in zip(PEOPLE_FILES, part, strict=True):
-                table = pa.Table.from_pandas(frame, preserve_index=False)
+            for name, rows in zip(PEOPLE_FILES, part, strict=True):
+                table = pa.Table.from_pandas(rows, preserve_index=False)
                 if name not in writers:
                     writers[name] = stack.enter_context(pq.ParquetWriter(folder / name, table.schema))
                 writers[name].write_table(table, row_group_size=len(table))

@@ -19,7 +19,7 @@ from worldmove_core.profile import commuting, jobs, workplaces
 from worldmove_core.profile.build import MODELLED_FLOWS, Profile
 from worldmove_core.profile.cells import tabulate
 from worldmove_core.profile.inputs import NO_POIS
-from worldmove_core.profile.town import Town
+from worldmove_core.profile.land_use import LandUse
 from worldmove_core.run import cache
 from worldmove_core.run.folder import Run, write_profile, write_run
 from worldmove_core.sources.provenance import Provenance
@@ -82,23 +82,23 @@ def _profile(path: Path, lonlat: NDArray, arrays: dict[str, NDArray]) -> Profile
     rows, columns = np.indices(arrays["pop"].shape).reshape(2, -1)
     # The published coordinates scatter within their cells, so the lattice is fitted to them.
     lattice = np.column_stack([columns, rows, np.ones(len(rows))])
-    xy = lattice @ np.linalg.lstsq(lattice, boundary.frame.to_km(lonlat))[0]
+    xy = lattice @ np.linalg.lstsq(lattice, boundary.projection.to_km(lonlat))[0]
     pois = arrays["poi"].reshape(len(xy), 34) if "poi" in arrays and arrays["poi"].any() else None
     people = np.nan_to_num(arrays["pop"].ravel()).clip(min=0)
-    town = Town(boundary.frame, xy, np.ones(len(xy)), people, pois, np.ones(len(xy), bool))
-    if town.population.sum() < 1:
+    land_use = LandUse(boundary.projection, xy, np.ones(len(xy)), people, pois, np.ones(len(xy), bool))
+    if land_use.population.sum() < 1:
         raise ValueError("its population is zero")
     supplied = Provenance("supplied", f"File {path.name}")
     inputs = {
         "boundary": Provenance("supplied", boundary.source),
         "population": replace(supplied, note="Files from WorldMove's site can count people several times over."),
         "pois": NO_POIS if pois is None else supplied,
-        "jobs": workplaces.modelled_label(town),
+        "jobs": workplaces.modelled_label(land_use),
         "od": MODELLED_FLOWS,
     }
-    placed = jobs.modelled(town, commuting.bundled_weights())
-    od = commuting.flows(town, placed, commuting.bundled_weights())
-    return Profile(boundary, "square", tabulate(town, od, placed.services), od, inputs)
+    placed = jobs.modelled(land_use, commuting.bundled_weights())
+    od = commuting.flows(land_use, placed, commuting.bundled_weights())
+    return Profile(boundary, "square", tabulate(land_use, od, placed.services), od, inputs)
 
 
 def _tables(everyone: NDArray, first: int, cells: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -50,7 +50,7 @@ def read_counts(file: UserFile, role: str, grid: Grid, density: NDArray | None =
         return Counts(*raster.read_counts(file, grid), GAP_KM)
     rows = read_located(file)
     table, is_area, km2 = rows.table, rows.is_area, np.zeros(len(rows.table))
-    zones = in_km(rows.drawn[is_area], grid.frame) if rows.drawn is not None else np.empty(0, object)
+    zones = in_km(rows.drawn[is_area], grid.projection) if rows.drawn is not None else np.empty(0, object)
     km2[is_area] = shapely.area(zones).clip(min=1e-12)
     counts = numbers.counts(table, role, km2)
     table.dropped((is_blank := np.isnan(counts)) & rows.placed, "with no count")

@@ -8,7 +8,7 @@ import pandas as pd
 from worldmove_core.environment import ASSETS
 from worldmove_core.places import catalogue
 from worldmove_core.places.countries import countries
-from worldmove_core.places.frame import Bounds, wrap
+from worldmove_core.places.projection import Bounds, wrap
 
 PATH = ASSETS / "world" / "centres.csv"
 KINDS = ("business", "campus", "industry", "port", "airport")

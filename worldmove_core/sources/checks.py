@@ -21,7 +21,7 @@ def check_all() -> Iterator[tuple[str, bool, str]]:
     area = Boundary.of_box(*BOX)
 
     def people(files: list[Path]) -> tuple[bool, str]:
-        total = service_counts(files, cover(area.shape_km, area.frame)).sum()
+        total = service_counts(files, cover(area.shape_km, area.projection)).sum()
         return 2000 < total < 100_000, f"{total:,.0f} people in the box"
 
     def pois() -> tuple[bool, str]:

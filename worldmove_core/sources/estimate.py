@@ -6,8 +6,8 @@ from scipy import ndimage
 
 from worldmove_core.environment import ASSETS
 from worldmove_core.places import land
-from worldmove_core.places.frame import Bounds
 from worldmove_core.places.patch import Patch
+from worldmove_core.places.projection import Bounds
 
 POPULATION = ASSETS / "world" / "population.tif"
 LIGHTS = ASSETS / "world" / "lights.tif"

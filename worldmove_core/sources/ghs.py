@@ -10,7 +10,7 @@ from pyproj import Transformer
 
 from worldmove_core.errors import ServiceError
 from worldmove_core.places import gazetteer
-from worldmove_core.places.frame import wrap
+from worldmove_core.places.projection import wrap
 from worldmove_core.progress import Progress
 from worldmove_core.sources import web
 from worldmove_core.sources.raster import whole_geotiff

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import ndimage, sparse
 
 from worldmove_core.errors import InputError
-from worldmove_core.places.frame import Bounds, Frame, km_a_degree, wrap
+from worldmove_core.places.projection import Bounds, LocalProjection, km_a_degree, wrap
 
 NEARBY_DEGREES = 10  # a shape farther off than this cannot be projected soundly, and cannot touch the area
 MAX_OVERLAPS = 3_000_000  # of a zone with a cell
@@ -70,19 +70,19 @@ def sum_over_squares(counts: NDArray, bounds: Bounds, lonlat: NDArray) -> NDArra
     return [1, -1, -1, 1] @ np.array([ndimage.map_coordinates(table, at, order=1, mode="nearest") for at in corners])
 
 
-def in_km(shapes: NDArray, frame: Frame) -> NDArray:
-    """Shapes in a frame's kilometres, made valid; those far from it become empty."""
+def in_km(shapes: NDArray, projection: LocalProjection) -> NDArray:
+    """Shapes in a projection's kilometres, made valid; those far from it become empty."""
     west, south, east, north = shapely.bounds(shapes).T
-    middle = wrap((west + east) / 2, frame.lon) - frame.lon
-    reach = NEARBY_DEGREES / np.cos(np.radians(frame.lat))
+    middle = wrap((west + east) / 2, projection.lon) - projection.lon
+    reach = NEARBY_DEGREES / np.cos(np.radians(projection.lat))
     near = (
         (np.abs(middle) < reach + (east - west) / 2)
-        & (south < frame.lat + NEARBY_DEGREES)
-        & (north > frame.lat - NEARBY_DEGREES)
+        & (south < projection.lat + NEARBY_DEGREES)
+        & (north > projection.lat - NEARBY_DEGREES)
     )
     projected = np.full(len(shapes), shapely.Polygon())
     for rows in np.split(np.flatnonzero(near), range(_PAIRS_A_STEP, near.sum(), _PAIRS_A_STEP)):
-        projected[rows] = shapely.make_valid(shapely.transform(shapes[rows], frame.to_km))
+        projected[rows] = shapely.make_valid(shapely.transform(shapes[rows], projection.to_km))
     return projected
 
 

@@ -14,7 +14,7 @@ import shapely
 
 from worldmove_core.environment import overridden
 from worldmove_core.errors import ServiceError
-from worldmove_core.places.frame import Bounds, wrap
+from worldmove_core.places.projection import Bounds, wrap
 from worldmove_core.progress import Progress
 from worldmove_core.sources import tags, web
 from worldmove_core.sources.web import Answers

@@ -67,12 +67,12 @@ def _check(raster: rasterio.DatasetReader, name: str) -> None:
 def _in_pixels(raster: rasterio.DatasetReader, grid: Grid) -> list[NDArray]:
     """The cells as shapes of (column, -row): once, or once for each turn of the globe that the raster may use."""
     to_raster = Transformer.from_crs("EPSG:4326", raster.crs, always_xy=True)
-    shapes = shapely.transform(grid.shapes, grid.frame.to_degrees)
+    shapes = shapely.transform(grid.shapes, grid.projection.to_degrees)
     if raster.crs.is_geographic:
         turns = [
             turn
             for turn in (-360, 0, 360)
-            if raster.bounds.left - 30 < grid.frame.lon + turn < raster.bounds.right + 30
+            if raster.bounds.left - 30 < grid.projection.lon + turn < raster.bounds.right + 30
         ]
         versions = [(shapes, turn) for turn in turns]
     elif abs(shapely.total_bounds(shapes)[::2]).max() > 180:

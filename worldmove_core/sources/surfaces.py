@@ -38,22 +38,22 @@ def _covered(shapes: NDArray, grid: Grid) -> NDArray:
 def green_space(grid: Grid) -> Surface:
     """From Overpass."""
     shapes, found = green.of_overpass(
-        shapely.multipoints(lonlat := grid.frame.to_degrees(grid.xy)).convex_hull.buffer(0.005)
+        shapely.multipoints(lonlat := grid.projection.to_degrees(grid.xy)).convex_hull.buffer(0.005)
     )
-    values = _covered(in_km(shapes, grid.frame), grid)
+    values = _covered(in_km(shapes, grid.projection), grid)
     return Surface(np.where(shapely.contains_xy(found.gaps, lonlat), np.nan, values), _GREEN, found.note)
 
 
 def read(file: UserFile, grid: Grid) -> Surface:
     """A raster's or some polygons' mean; the cover of polygons without values; or an extract's green space."""
     if file.ending == ".pbf":
-        return Surface(_covered(in_km(green.of_extract(file.path, checksum(file.path)), grid.frame), grid), _GREEN)
+        return Surface(_covered(in_km(green.of_extract(file.path, checksum(file.path)), grid.projection), grid), _GREEN)
     if file.is_raster:
         return Surface(read_means(file, grid), f"the mean of {file.name} over the cell (supplied)")
     rows = read_located(file)
     if rows.drawn is None or not rows.is_area.any():
         raise InputError(f"{file.name} has no polygon. Points say nothing of the land between them: make a raster.")
-    table, zones = rows.table, in_km(rows.drawn, grid.frame)
+    table, zones = rows.table, in_km(rows.drawn, grid.projection)
     table.dropped(rows.placed & ~rows.is_area, "with no polygon")
     if not (header := numbers.value_column(table, "value")):
         check_crossings(zones[shapely.area(zones) > 0], file.name)

@@ -68,7 +68,7 @@ class Download:
                 number, message = json.loads(process.stdout.read() or '[0, "The export died"]')
                 raise InputError(message) if number is None else OSError(number, message)
 
-    def fulfil(self, progress: Progress) -> Path:
+    def execute(self, progress: Progress) -> Path:
         """The finished file."""
         (root := cache_dir() / "exports").mkdir(parents=True, exist_ok=True)
         evict(root, MAX_GIGABYTES * 1e9, _UNSENT_SECONDS)

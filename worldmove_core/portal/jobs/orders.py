@@ -11,7 +11,7 @@ from worldmove_core.places.search import choose
 from worldmove_core.portal import uploads
 from worldmove_core.profile.inputs import POI_SERVICES, POPULATION_SERVICES
 from worldmove_core.progress import Progress
-from worldmove_core.run import cache, shelf
+from worldmove_core.run import cache, precomputed
 from worldmove_core.run.api import Outline, make_profile, populate
 from worldmove_core.run.published import open_published
 from worldmove_core.run.settings import Settings
@@ -46,7 +46,7 @@ class Opening:
 
     file: str
 
-    def fulfil(self, progress: Progress) -> str:
+    def execute(self, progress: Progress) -> str:
         """Open it, with generated people if it has no trajectories, and return the run's key."""
         run = open_published(uploads.path_of(self.file), MAX_PEOPLE)
         return (run if run.has_people else populate(run, Settings(DEFAULT_PEOPLE), progress=progress)).folder.name
@@ -86,9 +86,9 @@ class Order:
         if self.hosted and self.pois == "osm" and overpass.is_public():
             raise InputError("A hosted portal may not use the public Overpass server. Upload an extract instead.")
 
-    def fulfil(self, progress: Progress) -> str:
+    def execute(self, progress: Progress) -> str:
         """Make the run, or find it in the cache, and return its key."""
-        if self == Order(self.city, hosted=self.hosted) and (ready := shelf.fetch(choose(self.city)[0].id)):
+        if self == Order(self.city, hosted=self.hosted) and (ready := precomputed.fetch(choose(self.city)[0].id)):
             return ready.folder.name
         profile = make_profile(
             boundary_of(self.city, self.area),

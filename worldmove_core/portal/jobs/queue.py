@@ -25,7 +25,7 @@ RECHECK_SECONDS = 5  # a result is served for this long before it is checked aga
 class Work(Hashable, Protocol):
     """Something that takes a while."""
 
-    def fulfil(self, progress: Progress) -> Any:
+    def execute(self, progress: Progress) -> Any:
         """Do it, and return the result."""
 
     def lasts(self, result: Any) -> bool:
@@ -118,7 +118,7 @@ class Queue:
 def _work(order: Work, job: Job) -> None:
     try:
         job.report("Starting", 0)
-        job.result = order.fulfil(job.report)
+        job.result = order.execute(job.report)
     except CancelledError:
         job.error, job.status = "The job was cancelled.", 503
     except Exception as error:

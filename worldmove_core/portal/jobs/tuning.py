@@ -57,7 +57,7 @@ class Tuning:
     city: int | None
     whole_week: bool
 
-    def fulfil(self, progress: Progress) -> str:
+    def execute(self, progress: Progress) -> str:
         """Fine-tune, and return the token of the outcome."""
         from worldmove_core.analysis.finetuning import finetune
 

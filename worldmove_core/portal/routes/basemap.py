@@ -12,8 +12,8 @@ from PIL import Image, ImageDraw
 
 from worldmove_core.environment import ASSETS
 from worldmove_core.places import catalogue, gazetteer, land, settlement
-from worldmove_core.places.frame import Bounds, wrap
 from worldmove_core.places.patch import Patch
+from worldmove_core.places.projection import Bounds, wrap
 from worldmove_core.places.settlement import Settlement
 
 OVERVIEW = ASSETS / "world" / "overview.parquet"

@@ -14,7 +14,7 @@ from worldmove_core.analysis import districts, flows, zones
 from worldmove_core.analysis.regions import Regions, each_in_one, regions_of
 from worldmove_core.errors import InputError
 from worldmove_core.exports.tables import commuting_matrix
-from worldmove_core.places.frame import wrap
+from worldmove_core.places.projection import wrap
 from worldmove_core.portal import uploads
 from worldmove_core.portal.routes import layers
 
@@ -64,7 +64,7 @@ def places_of(key: str, zoning: str, km: int) -> Places:
     else:
         if len(regions := regions_of(run, uploads.file_of(zoning, "zones"))) > MOST_ZONES:
             raise InputError(f"A map shows at most {MOST_ZONES:,} zones, and these are {len(regions):,}.")
-        lonlat = np.column_stack([wrap(regions.lonlat[:, 0], run.frame.lon), regions.lonlat[:, 1]])
+        lonlat = np.column_stack([wrap(regions.lonlat[:, 0], run.projection.lon), regions.lonlat[:, 1]])
     return Places(regions, lonlat, commuting_matrix(run, regions))
 
 

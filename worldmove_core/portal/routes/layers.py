@@ -94,7 +94,7 @@ def stays(key: str) -> bytes:
     person, cell, activity = table.person.to_numpy(), table.cell.to_numpy(), table.activity.cat.codes.to_numpy()
     moved = (np.diff(np.column_stack([person, cell, activity]), axis=0, prepend=-1) != 0).any(axis=1)
     person, cell, activity = person[moved], cell[moved], activity[moved]
-    offsets = Spots(run).locate(person, cell, activity) - [run.frame.lon, run.frame.lat]
+    offsets = Spots(run).locate(person, cell, activity) - [run.projection.lon, run.projection.lat]
     start = (table.day.to_numpy(int) * SLOTS + table.start_slot.to_numpy())[moved]
     return np.column_stack([person, start, offsets, activity]).astype("<f4").tobytes()
 

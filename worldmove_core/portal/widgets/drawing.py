@@ -164,7 +164,7 @@ class Preview:
 def preview(city: str, area: str) -> Preview:
     """Size up an area."""
     boundary = boundary_of(city, area)
-    cells, around = len(cover(boundary.shape_km, boundary.frame)), surroundings(boundary)
+    cells, around = len(cover(boundary.shape_km, boundary.projection)), surroundings(boundary)
     residents = sum_over(*estimate(boundary.shape.bounds), np.array([boundary.shape]))[0]
     return Preview(
         boundary.shape_km.area, cells, residents, around.towns, expected_seconds(cells + int(around.shape.area))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from worldmove_core.analysis.regions import Regions
 from worldmove_core.model.day import ACTIVITIES, SLOTS
 from worldmove_core.places.catalogue import City
-from worldmove_core.places.frame import wrap
+from worldmove_core.places.projection import wrap
 from worldmove_core.portal.addresses import prefix
 from worldmove_core.portal.routes import flow_maps, layers
 from worldmove_core.run.folder import Run
@@ -31,12 +31,12 @@ def _frame(key: str) -> Scene:
     boundary = run.boundary
     outline = layers.rings(np.array([boundary.shape.simplify(0.0003)]))
     # The map opens on where nearly all the residents live, since an outline's far arms would shrink the city.
-    lonlat = run.frame.to_degrees(run.cells[["x_km", "y_km"]].to_numpy())
+    lonlat = run.projection.to_degrees(run.cells[["x_km", "y_km"]].to_numpy())
     weights = run.cells.population * run.cells.inside
     low, high = np.quantile(lonlat, [0.04, 0.96], axis=0, weights=weights, method="inverted_cdf")
     margin = 0.08 * (high - low) + 0.025
     bounds = [*(low - margin), *(high + margin)]
-    return {"place": f"{boundary.frame}", "bounds": bounds, "outline": outline, "title": run.name}
+    return {"place": f"{boundary.projection}", "bounds": bounds, "outline": outline, "title": run.name}
 
 
 def _round(values: NDArray, figures: int = 2) -> list[float]:
@@ -100,7 +100,7 @@ def world(shown: pd.DataFrame, is_filtered: bool, found: City | None) -> Scene:
 
 def _places_of(run: Run, person: int) -> list[float]:
     cells = run.cells.iloc[run.stays.cell[run.stays.person == person]]
-    lonlat = run.frame.to_degrees(cells[["x_km", "y_km"]].to_numpy())
+    lonlat = run.projection.to_degrees(cells[["x_km", "y_km"]].to_numpy())
     return [*(lonlat.min(axis=0) - 0.02), *(lonlat.max(axis=0) + 0.02)]
 
 
@@ -111,7 +111,7 @@ def people(key: str, person: int | None) -> Scene:
         **_frame(key),
         "kind": "people",
         "stays": f"{prefix()}/runs/{key}/layers/1/stays",
-        "origin": [run.frame.lon, run.frame.lat],
+        "origin": [run.projection.lon, run.projection.lat],
         "moments": run.info["days"] * SLOTS,
         "activities": [(name.capitalize(), colour) for name, colour in ACTIVITY_COLOURS.items()],
         "unit": "At, or going to",

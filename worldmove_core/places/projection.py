@@ -25,7 +25,7 @@ def km_a_degree(lat: NDArray) -> tuple[NDArray, NDArray]:
 
 
 @dataclass(frozen=True)
-class Frame:
+class LocalProjection:
     """Lambert azimuthal equal-area kilometres, x east and y north of (`lon`, `lat`), on WGS84."""
 
     lon: float

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from worldmove_core.places.barriers import Barriers
 from worldmove_core.places.countries import countries
-from worldmove_core.places.frame import Bounds, Frame
+from worldmove_core.places.projection import Bounds, LocalProjection
 from worldmove_core.sources import centres
 
 WHOLE_COVER = 0.9  # of the residents; POIs that lie among more cover the whole area
@@ -54,10 +54,10 @@ def mapped(xy: NDArray, population: NDArray, pois: NDArray, inside: NDArray) -> 
 
 
 @dataclass(frozen=True)
-class Town:
+class LandUse:
     """The cells of an area. One that a boundary cuts may come twice, with the area of each side."""
 
-    frame: Frame
+    projection: LocalProjection
     xy: NDArray  # km, (n, 2)
     area: NDArray  # km2, (n,)
     population: NDArray  # (n,)
@@ -70,7 +70,7 @@ class Town:
     @cached_property
     def lonlat(self) -> NDArray:
         """The cells' centres in degrees, continuous across the antimeridian, (n, 2)."""
-        return self.frame.to_degrees(self.xy)
+        return self.projection.to_degrees(self.xy)
 
     @cached_property
     def bounds(self) -> Bounds:
@@ -85,7 +85,7 @@ class Town:
     @cached_property
     def barriers(self) -> Barriers:
         """The water and the borders among the cells."""
-        return Barriers.among(self.frame, self.xy)
+        return Barriers.among(self.projection, self.xy)
 
     @cached_property
     def ashore(self) -> NDArray:
@@ -130,7 +130,9 @@ class Town:
         offsets = _GAUSSIAN * CENTRE_SPREAD * self.centres.radius_km.to_numpy()[:, None, None]
         dry = shores.dry[shores.pixels(lonlat, offsets)] + 1e-6
         jobs = self.centres.jobs.to_numpy()[:, None] * dry / dry.sum(axis=1, keepdims=True)
-        km, cell = self.tree.query(self.frame.to_km(lonlat)[:, None] + offsets, distance_upper_bound=_HALF_DIAGONAL)
+        km, cell = self.tree.query(
+            self.projection.to_km(lonlat)[:, None] + offsets, distance_upper_bound=_HALF_DIAGONAL
+        )
         held = np.isfinite(km)
         # The two sides of a cut cell have one centre, and share its jobs by their areas.
         position = np.unique(self.xy @ [1, 1j], return_inverse=True)[1]
