@@ -1,6 +1,7 @@
 """Fidelity under the yardstick, through the product's own path.
 
-python benchmarks/fidelity.py [zero-shot] [variants] [fine-tuned] [noise] [privacy] [pois] [surroundings] [prediction]
+python benchmarks/fidelity.py [zero-shot] [variants] [fine-tuned] [noise] [laws] [privacy] [pois] [surroundings]
+[prediction]
 """
 
 import shutil
@@ -12,24 +13,22 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import peers
-from surveys import CITIES, DATA, PEOPLE, VARIANTS, inputs_of, model_without, record, scores
+from surveys import CITIES, DATA, PEOPLE, VARIANTS, inputs_of, model_without, record, scores, title, with_mean
 
 import worldmove_core as wm
+from worldmove_core.analysis import laws as scaling
 from worldmove_core.analysis import metrics, summaries
 from worldmove_core.analysis.days import days_of_file, generated_days
 from worldmove_core.analysis.privacy import attack
-from worldmove_core.model import surveys as training
+from worldmove_core.environment import BUNDLED_MODEL
 from worldmove_core.model.bundle import load
-from worldmove_core.model.training import Recipe, fit_denoisers, joined
-from worldmove_core.run.api import MODEL
+from worldmove_core.model.training import examples
+from worldmove_core.model.training import surveys as training
+from worldmove_core.model.training.fitting import TrainingConfig, fit_denoisers
+from worldmove_core.model.training.rates import ASSUMED_WEEKEND
 
 FEW = 500
 CENTRAL_BOX = (-70.677, -33.465, -70.623, -33.42)  # 5 km a side, in Santiago
-
-
-def _title(city: str) -> str:
-    return city.replace("_", " ").title().replace("Sao", "São")
 
 
 def _scored(city: str, model: Path, survey: Path | None = None, **level: float) -> dict[str, float]:
@@ -37,41 +36,25 @@ def _scored(city: str, model: Path, survey: Path | None = None, **level: float) 
     return scores(run.folder, survey or DATA / "diaries" / city)
 
 
-def _with_mean(rows: list[dict]) -> list[dict]:
-    return [*rows, {"city": "Mean", **pd.DataFrame(rows).mean(numeric_only=True).round(3).to_dict()}]
-
-
 def _read(city: str, reserve: bool = False) -> training.Survey:
     rng = np.random.default_rng(0)
-    return training.with_weekdays(
-        training.read_survey(DATA / "diaries" / city, rng, reserve), training.ASSUMED_WEEKEND, rng
-    )
+    return training.with_weekdays(training.read_survey(DATA / "diaries" / city, rng, reserve), ASSUMED_WEEKEND, rng)
 
 
 def zero_shot() -> None:
     rows = []
     for city in CITIES:
-        profile, level = wm.make_profile(**inputs_of(city)), training.level_of(_read(city))
-        with tempfile.TemporaryDirectory() as folder:
-            peers.as_stays(peers.run(peers.models.Ditras(peers.diaries_without(city)), profile, PEOPLE)).to_parquet(
-                Path(folder, "stays.parquet")
-            )
-            ditras = {f"Ditras {name}": value for name, value in scores(Path(folder), DATA / "diaries" / city).items()}
-        told = _scored(city, model_without(city), stay_home=level.stay_home, commute=level.commute)["mean KS"]
-        rows.append(
-            {"city": _title(city), **_scored(city, model_without(city)), **ditras, "KS if told two shares": told}
-        )
-    record("zero-shot", _with_mean(rows))
+        out, work, _ = training.shares_of(_read(city).days.query("weekday < 5"))
+        told = _scored(city, model_without(city), stay_home=1 - out, commute=work)["mean KS"]
+        rows.append({"city": title(city), **_scored(city, model_without(city)), "KS if told two shares": told})
+    record("zero-shot", with_mean(rows))
 
 
 def variants() -> None:
     rows = []
     for variant in [*VARIANTS, "noise-prior"]:
         results = pd.DataFrame(_scored(city, model_without(city, variant)) for city in CITIES)
-        weights = sum(
-            part.numel() for part in load(model_without(CITIES[0], variant), "").networks.student.parameters()
-        )
-        rows.append({"variant": variant, "weights": weights, **results.mean().round(3).to_dict()})
+        rows.append({"variant": variant, **results.mean().round(3).to_dict()})
     record("variants", rows)
 
 
@@ -91,7 +74,7 @@ def fine_tuned() -> None:
     for city in CITIES:
         with tempfile.TemporaryDirectory() as scratch:
             files = _halves(city, folder := Path(scratch))
-            row = {"city": _title(city), "KS before": _scored(city, model_without(city), folder)["mean KS"]}
+            row = {"city": title(city), "KS before": _scored(city, model_without(city), folder)["mean KS"]}
             for name, label in (("few", f"KS from {FEW} people"), ("half", "KS from half")):
                 began, model = time.perf_counter(), folder / f"{name}.safetensors"
                 wm.finetune(
@@ -99,8 +82,15 @@ def fine_tuned() -> None:
                 )
                 seconds, result = round(time.perf_counter() - began), _scored(city, model, folder)
                 row[label] = result["mean KS"]
-            rows.append({**row, "CPC": result["CPC"], "rhythm error": result["rhythm error"], "seconds": seconds})
-    record("fine-tuned", _with_mean(rows))
+            rows.append(
+                {
+                    **row,
+                    "CPC": result["CPC"],
+                    **{name: result[name] for name in ("rhythm error", "time use", "AUC")},
+                    "seconds": seconds,
+                }
+            )
+    record("fine-tuned", with_mean(rows))
 
 
 def noise() -> None:
@@ -114,31 +104,42 @@ def noise() -> None:
             first = score.read_truth(folder)
             files["half"].replace(files["stays"])
             result = score.compare(first, score.read_truth(folder))
-        rows.append({"city": _title(city), "mean KS": result["mean_ks"], "CPC": result["cpc_4km"]})
-    record("noise", _with_mean(rows))
+        rows.append({"city": title(city), "mean KS": result["mean_ks"], "CPC": result["cpc_4km"]})
+    record("noise", with_mean(rows))
+
+
+def laws() -> None:
+    """The paper's exponents in each survey, and in the run of a model that never saw it."""
+    rows = []
+    for city in CITIES:
+        run = wm.generate(**inputs_of(city), people=PEOPLE, model=model_without(city))
+        found = wm.validate(run, DATA / "diaries" / city / "stays.parquet").laws
+        found = found.loc[[law for law in scaling.PUBLISHED if law != "Zipf rank"] + ["Zipf rank in a day"]].round(2)
+        rows += [{"city": title(city), "side": side, **found[side].to_dict()} for side in ("real", "generated")]
+    record("laws", rows)
 
 
 def privacy() -> None:
-    def examples(survey: training.Survey, people: set | None = None) -> training.Examples:
-        kept = (
-            survey.diaries
-            if people is None
-            else survey.diaries.take(survey.diaries.days.person.isin(people).to_numpy())
-        )
-        return training.examples_in(replace(survey, diaries=kept), survey.boundary)
+    def examples_of(survey: training.Survey, people: set | None = None) -> examples.Examples:
+        chains = survey.chains if people is None else survey.chains.take(survey.days.person.isin(people).to_numpy())
+        index = examples.index_of(survey, survey.boundary)
+        return examples.examples_in(replace(survey, chains=chains), survey.boundary, index)
 
-    sides = (joined([examples(_read(city, reserve)) for city in CITIES], []) for reserve in (False, True))
-    results = {"Bundled": attack(load(MODEL, "").networks, *sides)}
+    sides = (examples.joined([examples_of(_read(city, reserve)) for city in CITIES], []) for reserve in (False, True))
+    results = {"Bundled": attack(load(BUNDLED_MODEL, "").networks, *sides)}
     tuned, overfitted = [], []
     for city in ("santiago", "melbourne", "buenos_aires"):
         with tempfile.TemporaryDirectory() as scratch:
             files, survey = _halves(city, Path(scratch)), _read(city)
             tuning = wm.finetune(files["few"], **inputs_of(city), model=model_without(city))
             few, others = (pd.read_parquet(files[name]).person.unique() for name in ("few", "stays"))
-        members, strangers = examples(survey, set(few[tuning.learnt])), examples(survey, set(others))
+        ids = np.unique(pd.read_parquet(DATA / "diaries" / city / "stays.parquet").person)  # a survey numbers them anew
+        members, strangers = (examples_of(survey, set(ids.searchsorted(some))) for some in (few[tuning.learnt], others))
         tuned.append(attack(tuning.model.networks, members, strangers))
         overfitted.append(
-            attack(fit_denoisers(tuning.model.networks, members, Recipe(steps=2000, batch=256)), members, strangers)
+            attack(
+                fit_denoisers(tuning.model.networks, members, TrainingConfig(steps=2000, batch=256)), members, strangers
+            )
         )
     results |= {
         f"Fine-tuned on {FEW} people": pd.DataFrame(tuned).mean(),
@@ -219,7 +220,7 @@ def prediction() -> None:
         table = wm.prediction(run, DATA / "diaries" / city / "stays.parquet").tables["accuracy"]
         rows.append(
             {
-                "city": _title(city),
+                "city": title(city),
                 **{
                     f"{share:.0%} real": " → ".join(f"{value:.3f}" for value in part.top_5)
                     for share, part in table.groupby("real_share")
@@ -232,7 +233,7 @@ def prediction() -> None:
 if __name__ == "__main__":
     parts = {
         part.__name__.replace("_", "-"): part
-        for part in (zero_shot, variants, fine_tuned, noise, privacy, pois, surroundings, prediction)
+        for part in (zero_shot, variants, fine_tuned, noise, laws, privacy, pois, surroundings, prediction)
     }
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()

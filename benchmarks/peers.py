@@ -74,6 +74,7 @@ def as_stays(trajectories: Any) -> pd.DataFrame:
     rows = pd.concat([pd.merge_asof(midnights, moves, on="slot", by="uid"), moves]).drop_duplicates(
         ["uid", "slot"], keep="last"
     )
+    rows = rows.sort_values(["uid", "slot"])
     return pd.DataFrame(
         {"person": rows.uid, "day": rows.slot // 48, "start_slot": rows.slot % 48, "lon": rows.lng, "lat": rows.lat}
     )

@@ -54,15 +54,15 @@ def process(*arguments: object) -> tuple[float, int]:
 def sampler(scratch: Path) -> None:
     import peers
 
+    from worldmove_core.environment import BUNDLED_MODEL
     from worldmove_core.model.bundle import load
-    from worldmove_core.run.api import MODEL
-    from worldmove_core.run.generation import cast, simulate
+    from worldmove_core.run.generation import simulate, synthesise
 
-    profile, model = wm.make_profile(**inputs_of("santiago")), load(MODEL, "")
+    profile, model = wm.make_profile(**inputs_of("santiago")), load(BUNDLED_MODEL, "")
     area, ditras = profile.profile(), peers.models.Ditras(peers.diaries_without("santiago"))
 
     def ours() -> None:
-        list(simulate(*cast(model, area, PEOPLE, wm.Settings()), 7))
+        list(simulate(synthesise(model, area, PEOPLE, wm.Settings()), 7))
 
     rivals = {"DensityEPR": peers.models.DensityEPR(), "Ditras": ditras}
     for name, work in {

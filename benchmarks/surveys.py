@@ -1,5 +1,6 @@
 """What the benchmarks share: the surveys, the yardstick, and models that are trained once and kept under build/."""
 
+import hashlib
 import json
 import os
 import sys
@@ -16,8 +17,6 @@ CITIES = ("santiago", "sao_paulo", "melbourne", "nantes", "buenos_aires")
 PEOPLE = 20_000
 VARIANTS: dict[str, dict[str, Any]] = {
     "default": {},
-    "small": {"teacher": (128, 2), "student": (96, 2)},
-    "large": {"teacher": (384, 4), "student": (256, 3)},
     "no-embedding": {"embedding": False},
 }
 
@@ -26,17 +25,30 @@ os.environ.update(WORLDMOVE_OFFLINE="1", WORLDMOVE_CACHE=_scratch.name)
 sys.path.append(str(SHARED / "tools"))
 
 
+@cache
+def _code() -> str:
+    """A digest of all that a trained model depends on, but the data."""
+    package = ROOT / "worldmove_core"
+    files = [*(package / "model").rglob("*.py"), *(package / "profile").glob("*.py")]
+    files += [
+        ROOT / "assets" / name for name in ("world/customs.csv", "world/countries.json", "models/commuting.safetensors")
+    ]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).hexdigest()[:12]
+
+
 def model_without(city: str, variant: str = "default") -> Path:
     """A model that got nothing from a city."""
     from worldmove_core.model.bundle import load
-    from worldmove_core.model.train import train
-    from worldmove_core.model.training import Recipe
+    from worldmove_core.model.training.corpus import train
+    from worldmove_core.model.training.fitting import TrainingConfig
 
-    if not (path := KEPT / f"{variant}-without-{city}.safetensors").exists():
+    if not (path := KEPT / _code() / f"{variant}-without-{city}.safetensors").exists():
         if variant == "noise-prior":
             replace(load(model_without(city), ""), noise_prior=0.5).save(path)
         else:
-            train(DATA, Recipe(**VARIANTS[variant]), [city]).save(path)
+            model = train(DATA, TrainingConfig(**VARIANTS[variant]), [city])
+            assert not model.card["borrowed"], "The bundled model's tables have seen every city."
+            model.save(path)
     return path
 
 
@@ -54,12 +66,30 @@ def truth(folder: Path) -> dict[str, Any]:
     return score.read_truth(folder)
 
 
-def scores(run: Path, survey: Path) -> dict[str, float]:
-    """The yardstick's figures for a folder that holds stays.parquet."""
+def place_scores(run: Path, survey: Path) -> dict[str, float]:
+    """The figures of score.py for a folder that holds stays.parquet."""
     import score
 
     result = score.compare(score.read_run(run, truth(survey)["study"]), truth(survey))
     return {"mean KS": result["mean_ks"], "CPC": result["cpc_4km"], "rhythm error": result["rhythm_error"]}
+
+
+def scores(run: Path, survey: Path) -> dict[str, float]:
+    """Those, and the figures of score_days.py."""
+    import score_days
+
+    names = {"time_use_error": "time use", "classifier_auc": "AUC", "group_error": "age and sex", "mode_error": "modes"}
+    return place_scores(run, survey) | {names[k]: v for k, v in score_days.compare(run, survey).items() if k in names}
+
+
+def title(city: str) -> str:
+    return city.replace("_", " ").title().replace("Sao", "São")
+
+
+def with_mean(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    import pandas as pd
+
+    return [*rows, {"city": "Mean", **pd.DataFrame(rows).mean(numeric_only=True).round(3).to_dict()}]
 
 
 def record(name: str, rows: list[dict[str, Any]]) -> None:

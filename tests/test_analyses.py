@@ -14,9 +14,10 @@ from scipy import sparse
 from scipy.optimize import brentq
 
 import worldmove_core as wm
-from worldmove_core.analysis.emissions import kg_a_km, speed
+from worldmove_core.analysis.emissions import speed
 from worldmove_core.analysis.epidemic import seir
 from worldmove_core.analysis.exposure import gini
+from worldmove_core.analysis.fleet import kg_a_km
 
 AROUND = (-22.3, 63.9, -21.5, 64.3)
 EXAMPLES = Path(__file__).parents[1] / "examples"

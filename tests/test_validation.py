@@ -8,13 +8,13 @@ import pytest
 import worldmove_core as wm
 from worldmove_core.analysis import finetuning, laws, metrics
 from worldmove_core.analysis.days import days_of_file, generated_days
-from worldmove_core.model.levels import OWN
-from worldmove_core.model.observed import Days
+from worldmove_core.model.diaries import Diaries
+from worldmove_core.model.participation import OWN
 
 
 def days(*rows):
     xy = np.array(rows, complex)
-    return Days(
+    return Diaries(
         np.arange(len(xy)), np.zeros(len(xy), int), np.ones(len(xy)), xy[:, 0], xy, np.where(np.isnan(xy), -1, 0)
     )
 
@@ -73,6 +73,21 @@ def test_laws_and_motifs():
     ]
 
 
+def test_exploration_and_predictability():
+    routine, roaming = np.tile([0] * 24 + [1] * 24, (7, 1)), np.arange(7).repeat(48).reshape(7, 48)
+    random = np.random.default_rng(0).integers(8, size=(7, 48))
+    assert (laws.exploration([routine]), laws.exploration([roaming])) == pytest.approx((0, 1), abs=1e-9)
+    assert laws.predictability([0 * routine]) == 1
+    assert laws.predictability([routine]) > 0.95 > 0.5 > laws.predictability([random])
+
+
+def test_a_runs_exponents_stand_beside_the_surveys(town):
+    found = wm.validate(town).laws
+    assert 0.85 < found.generated["predictability"] < 1
+    assert 0.2 < found.generated["exploration"] < 0.8
+    assert found[["surveys from", "surveys to"]].dropna().shape == (4, 2)
+
+
 def test_a_run_matches_its_own_export(town, tmp_path, command):
     path = wm.export(town, "trackintel", tmp_path / "out") / "staypoints.csv"
     result = json.loads(command("validate", town.folder, "--against", path, "--json")[1])
@@ -94,7 +109,7 @@ def test_fine_tuning_learns_a_level_and_keeps_no_trace(tmp_path, monkeypatch):
 
 def test_a_fit_that_does_not_help_is_not_handed_over(tmp_path, monkeypatch):
     def harm(model, area, *_):
-        return replace(model, levels={OWN: model.level_in(area)[1].adjusted(0.9, 0.05)})
+        return replace(model, rates={OWN: model.participation(area, 0.9, 0.05).rates})
 
     monkeypatch.setattr(finetuning, "tune", harm)
     run = wm.generate("Suva", people=300)
@@ -128,7 +143,7 @@ def test_a_gap_is_not_time_at_home(tmp_path):
         path := tmp_path / "pings.csv", index=False
     )
     assert days_of_file(run, path)[0].whole.mean() < 0.01
-    level = wm.finetune(path).model.level_in(run.profile())[1]
+    level = wm.finetune(path).model.participation(run.profile())
     assert level.stay_home == pytest.approx(run.info["level"]["stay_home"], abs=0.1)
 
 
@@ -142,23 +157,31 @@ def test_the_bundled_model_is_private_and_an_overfitted_one_is_not(data):
     import copy
 
     from worldmove_core.analysis.privacy import attack
-    from worldmove_core.model import surveys
+    from worldmove_core.environment import BUNDLED_MODEL
     from worldmove_core.model.bundle import load
-    from worldmove_core.model.training import Recipe, fit_denoisers
-    from worldmove_core.run.api import MODEL
+    from worldmove_core.model.training import surveys
+    from worldmove_core.model.training.examples import examples_in, index_of
+    from worldmove_core.model.training.fitting import TrainingConfig, fit_denoisers
+    from worldmove_core.model.training.rates import ASSUMED_WEEKEND
 
     def examples(reserve, people=None):
         rng = np.random.default_rng(0)
         survey = surveys.with_weekdays(
-            surveys.read_survey(data / "diaries" / "melbourne", rng, reserve), surveys.ASSUMED_WEEKEND, rng
+            surveys.read_survey(data / "diaries" / "melbourne", rng, reserve), ASSUMED_WEEKEND, rng
         )
-        rows = rng.permutation(len(survey.diaries.days)) < (people or np.inf)
-        return surveys.examples_in(replace(survey, diaries=survey.diaries.take(rows)), survey.boundary)
+        rows = rng.permutation(len(survey.days)) < (people or np.inf)
+        return examples_in(
+            replace(survey, chains=survey.chains.take(rows)), survey.boundary, index_of(survey, survey.boundary)
+        )
 
-    networks, others, few = load(MODEL, "").networks, examples(True), examples(False, 120)
+    networks, others, few = load(BUNDLED_MODEL, "").networks, examples(True), examples(False, 120)
     assert max(attack(networks, examples(False), others).values()) <= 0.55
     assert (
-        min(attack(fit_denoisers(copy.deepcopy(networks), few, Recipe(steps=700, batch=128)), few, others).values())
+        min(
+            attack(
+                fit_denoisers(copy.deepcopy(networks), few, TrainingConfig(steps=700, batch=128)), few, others
+            ).values()
+        )
         > 0.7
     )
 

@@ -6,39 +6,73 @@
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 from worldmove_core.errors import InputError
 
 __version__ = "0.1.0"
 
-# Loaded on first use, so that listing cities does not wait for pandas.
-_HOMES = {
-    "search": "places.search",
-    "bars": "progress",
-    "generate": "run.api",
-    "make_profile": "run.api",
-    "Run": "run.folder",
-    "Settings": "run.settings",
-    "batch": "run.batch",
-    "open_published": "run.published",
-    "export": "exports.formats",
-    "validate": "analysis.validation",
-    "finetune": "analysis.finetuning",
-    "exposure": "analysis.exposure",
-    "epidemic": "analysis.epidemic",
-    "Disease": "analysis.epidemic",
-    "emissions": "analysis.emissions",
-    "Traffic": "analysis.emissions",
-    "prediction": "analysis.prediction",
-}
-__all__ = ["InputError", *_HOMES]
+if TYPE_CHECKING:
+    from worldmove_core.analysis.emissions import Traffic, emissions
+    from worldmove_core.analysis.epidemic import Disease, epidemic
+    from worldmove_core.analysis.exposure import exposure
+    from worldmove_core.analysis.finetuning import finetune
+    from worldmove_core.analysis.prediction import prediction
+    from worldmove_core.analysis.validation import validate
+    from worldmove_core.exports.formats import export
+    from worldmove_core.places.search import search
+    from worldmove_core.progress import bars
+    from worldmove_core.run.api import generate, make_profile
+    from worldmove_core.run.batch import batch
+    from worldmove_core.run.folder import Run
+    from worldmove_core.run.published import open_published
+    from worldmove_core.run.settings import Settings
+else:
+    # Loaded on first use, so that listing cities does not wait for pandas.
+    _MODULES = {
+        "analysis.emissions": ("Traffic", "emissions"),
+        "analysis.epidemic": ("Disease", "epidemic"),
+        "analysis.exposure": ("exposure",),
+        "analysis.finetuning": ("finetune",),
+        "analysis.prediction": ("prediction",),
+        "analysis.validation": ("validate",),
+        "exports.formats": ("export",),
+        "places.search": ("search",),
+        "progress": ("bars",),
+        "run.api": ("generate", "make_profile"),
+        "run.batch": ("batch",),
+        "run.folder": ("Run",),
+        "run.published": ("open_published",),
+        "run.settings": ("Settings",),
+    }
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{module}"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+__all__ = [
+    "Disease",
+    "InputError",
+    "Run",
+    "Settings",
+    "Traffic",
+    "bars",
+    "batch",
+    "emissions",
+    "epidemic",
+    "export",
+    "exposure",
+    "finetune",
+    "generate",
+    "make_profile",
+    "open_published",
+    "prediction",
+    "search",
+    "validate",
+]
 
 
 def __dir__() -> list[str]:

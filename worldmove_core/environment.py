@@ -13,6 +13,7 @@ IMPORT_ROOT = _PACKAGE.parent  # where a child process finds this very package, 
 # A wheel carries these inside the package; a checkout keeps them beside it.
 _ROOT = _PACKAGE if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent
 ASSETS = _ROOT / "assets"
+BUNDLED_MODEL = ASSETS / "models" / "worldmove.safetensors"
 PAGES = _ROOT / "pages"
 STREAMLIT_CONFIG = _ROOT / ".streamlit" / "config.toml"
 _OVERRIDES: ContextVar[dict[str, str]] = ContextVar("overrides")

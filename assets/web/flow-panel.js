@@ -18,7 +18,7 @@ export function flowPanel(scene, { places, flows }, chosen, inView, choose) {
   if (!chosen) {
     const centres = places.filter((place) => place.jobs > 0 && inView(place)).sort((one, other) => other.jobs - one.jobs);
     const largest = flows.filter(({ from, to }) => inView(from) && inView(to)).slice(0, ROWS);
-    const none = scene.trips ? "Nobody travels then." : "Nobody in this run has a workplace.";
+    const none = scene.filtered ? "Nobody fits the filter." : scene.trips ? "Nobody travels then." : "Nobody in this run has a workplace.";
     return [
       ...list("Most jobs in view", centres.map((place) => [place.name, [rough(place.jobs)], () => choose(place)])),
       ...list("Largest flows", largest.map(({ from, to, volume }) => [`${from.name} → ${to.name}`, [rough(volume)], () => choose(to)])),

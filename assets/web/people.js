@@ -1,7 +1,7 @@
 // People moving between their stays, with trails. Positions are degrees from the area's middle; time is in slots.
 import { legendRow, load, rgb } from "./common.js";
 
-const [PERSON, START, EAST, NORTH, ACTIVITY, WIDTH] = [0, 1, 2, 3, 4, 5]; // a row of stays
+const [PERSON, START, EAST, NORTH, ACTIVITY, MINUTES, WIDTH] = [0, 1, 2, 3, 4, 5, 6]; // a row of stays
 const TRAIL_SLOTS = 0.22;
 
 export async function people(scene) {
@@ -10,18 +10,16 @@ export async function people(scene) {
   const total = rows.length / WIDTH;
   const first = []; // each person's first stay, and then the end
   const [leaves, arrives] = [new Float32Array(total), new Float32Array(total)];
-  const squeeze = Math.cos((scene.origin[1] * Math.PI) / 180);
   for (let stay = 0; stay < total; stay++) {
     if (stay === 0 || at(stay, PERSON) !== at(stay - 1, PERSON)) {
       first.push(stay);
       leaves[stay] = arrives[stay] = -1;
       continue;
     }
-    // The data has half hours only. For the eye, trips are scattered within theirs, and longer ones take longer.
-    const km = 111 * Math.hypot((at(stay, EAST) - at(stay - 1, EAST)) * squeeze, at(stay, NORTH) - at(stay - 1, NORTH));
+    // A trip's middle is known only to the half hour, so each person's are moved within theirs.
     const middle = at(stay, START) + ((at(stay, PERSON) * 0.618034) % 1) - 0.5;
-    const half = Math.min(0.12 + km / 30, 0.5);
-    [leaves[stay], arrives[stay]] = [middle - half, middle + half];
+    leaves[stay] = Math.max(middle - at(stay, MINUTES) / 60, arrives[stay - 1]);
+    arrives[stay] = leaves[stay] + at(stay, MINUTES) / 30;
   }
   const count = first.length;
   first.push(total);

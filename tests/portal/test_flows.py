@@ -13,8 +13,9 @@ from playwright.sync_api import expect
 import worldmove_core as wm
 from tests.portal.gestures import blue, choose, click_map, downloaded, view
 from worldmove_core.analysis.districts import WIDTHS_KM, Atlas
+from worldmove_core.analysis.selection import OPTIONS, Selection
 from worldmove_core.portal import uploads
-from worldmove_core.portal.routes import basemap, flow_maps
+from worldmove_core.portal.routes import basemap, flow_maps, layers
 
 
 def test_districts_have_the_names_that_people_use_and_end_at_the_water():
@@ -45,6 +46,35 @@ def test_a_map_counts_every_commuter_and_the_peaks_share_a_scale(town):
     assert (
         morning["top"] == evening["top"] == pytest.approx(max(morning["flows"][0][2], evening["flows"][0][2]), abs=0.01)
     )
+
+
+def test_filters_split_the_trips_the_commuters_and_the_people_present(town):
+    key = town.folder.name
+
+    def total(window, **only):
+        return sum(
+            json.loads(flow_maps.flows_json(key, "districts", 12, window, Selection(**only)))["columns"]["leaving"]
+        )
+
+    day = flow_maps.Window(0, 48, False)
+    for name, values in OPTIONS.items():
+        assert sum(total(day, **{name: value}) for value in values) == pytest.approx(total(day), rel=1e-3)
+    by_age = [total(None, age=age) for age in OPTIONS["age"]]
+    assert (by_age[0], sum(by_age)) == (0, pytest.approx(total(None), rel=0.02))
+    at_school = layers.frames(key, 2, "present", Selection("Under 15", "education", "walk")).sum(axis=1)
+    assert at_school[22] > at_school[4] == 0
+
+
+def test_flows_and_heatmaps_share_a_filter(page, portal, pixels):
+    page.goto(f"{portal}/city?city=Suva&people=800&flows=Morning+peak")
+    page.get_by_role("button", name="Filter").click()
+    choose(page, "Age", "Under 15")
+    expect(page.get_by_text("Trips, aged under 15 (synthetic)")).to_be_visible()
+    choose(page, "Purpose", "work")
+    expect(page.get_by_text("Nobody fits the filter.")).to_be_visible()
+    page.keyboard.press("Escape")
+    view(page, "Heatmaps")
+    expect(page.get_by_text("People a km², aged under 15, work")).to_be_visible()
 
 
 def test_paris_has_its_seine_and_its_roads():

@@ -105,6 +105,7 @@ def test_the_animation_plays_and_follows_a_person(page, portal, pixels):
         ("view=Validate&check=Benchmark", "beside Ditras"),
         ("view=Analyse", "Infectious per 100,000, trips cut"),
         ("view=Analyse&analysis=Emissions", "a km² (estimated)"),
+        ("view=Charts&walk=20", "Modes (partly supplied)"),
         ("commute=0", "Nobody in this run has a workplace"),
         ("commute=0&view=Profile&feature=Jobs", "Jobs a km²"),
         ("commute=0&view=Charts", "Commute lengths"),
@@ -122,7 +123,7 @@ def test_every_view_at_phone_width(page, portal, query, text):
 def test_axes_fit_their_data_and_repeat_no_label(page, portal, stay_home):
     page.goto(f"{portal}/city?city=Suva&people=800&view=Charts{stay_home}")
     axes = page.locator(".role-axis-label")
-    expect(axes).to_have_count(8)
+    expect(axes).to_have_count(12)
     labels = [axis.locator("text").all_text_contents() for axis in axes.all()]
     assert all(len(set(some)) == len(some) > 1 for some in labels)
     top = float(next(some for some in labels if "%" in some[0])[-1].removesuffix("%"))

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 import worldmove_core as wm
 from tests.portal.gestures import choose, downloaded, drag, view
-from worldmove_core.analysis.emissions import read_fleet
+from worldmove_core.analysis.fleet import read_fleet
 from worldmove_core.portal import uploads
 
 SIZE = re.compile(r"[\d,]+ km², up to")

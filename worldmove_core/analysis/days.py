@@ -9,9 +9,9 @@ import shapely
 
 from worldmove_core.errors import InputError
 from worldmove_core.files.user_file import File, Reading, user_files
+from worldmove_core.model.customs import week_of
 from worldmove_core.model.day import SLOTS
-from worldmove_core.model.levels import week_of
-from worldmove_core.model.observed import Days, observe
+from worldmove_core.model.diaries import Diaries, slotted
 from worldmove_core.places.boundary import Boundary
 from worldmove_core.run.folder import Run
 from worldmove_core.sources.traces import Traces, read_traces
@@ -19,7 +19,7 @@ from worldmove_core.sources.traces import Traces, read_traces
 MOST_DAYS = 140_000  # of a run; more would change no figure
 
 
-def days_in(stays: pd.DataFrame, people: pd.DataFrame, cells: pd.DataFrame, country_code: str) -> Days:
+def days_in(stays: pd.DataFrame, people: pd.DataFrame, cells: pd.DataFrame, country_code: str) -> Diaries:
     """Generated stays as days, on the weekdays that they behave like."""
     points, lengths = cells[["x_km", "y_km"]].to_numpy() @ [1, 1j], (stays.end_slot - stays.start_slot).to_numpy()
     xy, activity = (
@@ -28,19 +28,19 @@ def days_in(stays: pd.DataFrame, people: pd.DataFrame, cells: pd.DataFrame, coun
     )
     first = stays[stays.start_slot == 0]
     owners, weekday = people.iloc[first.person], np.array(week_of(country_code))[first.day % 7]
-    return Days(first.person.to_numpy(), weekday, owners.weight.to_numpy(), points[owners.home], xy, activity)
+    return Diaries(first.person.to_numpy(), weekday, owners.weight.to_numpy(), points[owners.home], xy, activity)
 
 
-def generated_days(run: Run) -> Days:
+def generated_days(run: Run) -> Diaries:
     """The days of a run's first residents."""
     stays = next(run.parts("stays"))
     stays = stays[run.people.inside.to_numpy()[stays.person] & (stays.person < MOST_DAYS // run.info["days"])]
     return days_in(stays, run.people, run.cells, run.info["place"]["country_code"])
 
 
-def real_days(traces: Traces, boundary: Boundary, cells: pd.DataFrame) -> Days:
+def real_days(traces: Traces, boundary: Boundary, cells: pd.DataFrame) -> Diaries:
     """The days of people who live within a boundary, and which keep to its cells."""
-    days = observe(traces, boundary.projection)
+    days = slotted(traces, boundary.projection)
     weekday = np.where(days.weekday < 0, -1, np.array(week_of(boundary.country_code))[days.weekday])
     days = replace(days, weekday=weekday)
     centres = cells[["x_km", "y_km"]].to_numpy()
@@ -65,7 +65,7 @@ def real_days(traces: Traces, boundary: Boundary, cells: pd.DataFrame) -> Days:
     return days
 
 
-def days_of_file(run: Run, file: File, **reading: Unpack[Reading]) -> tuple[Days, Traces]:
+def days_of_file(run: Run, file: File, **reading: Unpack[Reading]) -> tuple[Diaries, Traces]:
     """A file's days in a run's area."""
     traces = read_traces(user_files({"traces": file}, **reading)["traces"])
     return real_days(traces, run.boundary, run.cells), traces

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from worldmove_core.environment import BUNDLED_MODEL
 from worldmove_core.profile.cells import features
-from worldmove_core.run.api import MODEL
 from worldmove_core.run.folder import Run
 from worldmove_core.storage import checksum
 
@@ -19,7 +19,7 @@ def embedding_table(run: Run) -> pd.DataFrame:
 
     from worldmove_core.model.bundle import load
 
-    embedded = load(MODEL, checksum(MODEL)).networks.embed(features(run.cells))
+    embedded = load(BUNDLED_MODEL, checksum(BUNDLED_MODEL)).networks.embed(features(run.cells))
     found = KMeans(min(CLUSTERS, len(np.unique(embedded, axis=0))), n_init=2, random_state=0).fit_predict(embedded)
     rank = run.cells.popularity.groupby(found).mean().rank(ascending=False, method="first").astype(int)
     table = pd.DataFrame({"cell": run.cells.cell, "cluster": rank[found].to_numpy(), "x": np.nan, "y": np.nan})

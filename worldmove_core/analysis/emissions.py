@@ -1,7 +1,6 @@
 """A coarse estimate of residents' and visitors' road traffic, and its tailpipe CO2, on an average weekday."""
 
 from dataclasses import dataclass
-from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -10,34 +9,13 @@ from scipy.spatial import KDTree
 
 from worldmove_core.analysis import flows
 from worldmove_core.analysis.findings import Findings, check_range
-from worldmove_core.errors import InputError
-from worldmove_core.files import numbers
-from worldmove_core.files.located import read_table
-from worldmove_core.files.text import inert
-from worldmove_core.files.user_file import File, Reading, user_files
+from worldmove_core.analysis.fleet import FLEET, ROAD_MODES, checked, kg_a_km
 from worldmove_core.model.day import SLOTS
 from worldmove_core.run.folder import Run
 
-# Litres a km are a / v + b + c * v + d * v ** 2 at v km/h (UK Department for Transport, TAG data book, May 2023),
-# and each litre burns to so many kg of CO2.
-FUELS = {
-    "petrol": ((0.4519468, 0.096046026, -0.001094078, 7.246e-6), 2.31),
-    "diesel": ((0.481912969, 0.069094402, -0.000664707, 5.238e-6), 2.68),
-    "electric": ((0, 0, 0, 0), 0),  # nothing leaves its tailpipe
-}
-# Assumed: the share of road passenger km, people aboard, and fuel burnt against a car.
-FLEET = pd.DataFrame(
-    [
-        ("petrol car", "petrol", 0.33, 1.4, 1.0),
-        ("diesel car", "diesel", 0.12, 1.4, 1.0),
-        ("taxi", "petrol", 0.05, 1.0, 1.0),
-        ("motorcycle", "petrol", 0.10, 1.1, 0.4),
-        ("minibus", "diesel", 0.15, 9.0, 1.8),
-        ("bus", "diesel", 0.25, 25.0, 5.0),
-    ],
-    columns=["vehicle", "fuel", "share", "occupancy", "size"],
-)
-SHARES_OFF = 0.015  # how far rounding may take their sum from the whole
+# Without modes: trips under so many km use no vehicle, this share of the rest go by road, and these by each road mode.
+WALK_KM, ROAD_SHARE, ROAD_SPLIT = 1.5, 0.8, (0.5, 0.1, 0.4)
+IN_CELL_KM = 0.5  # about the mean way between two points of a cell
 PEAK_SLOTS = np.r_[12:20, 32:40]  # 06:00 to 10:00 and 16:00 to 20:00
 _SLOWEST = 10  # km/h, below which the fuel curves do not hold
 _POINTS_A_TRIP = 6
@@ -45,14 +23,15 @@ _POINTS_A_TRIP = 6
 
 @dataclass(frozen=True)
 class Traffic:
-    """Assumptions about the roads."""
+    """Assumptions about the roads. Giving either of the first two sets the run's modes aside."""
 
-    walk_km: float = 1.5  # shorter trips use no vehicle
-    road_share: float = 0.8  # of the longer ones; the rest go by rail or bicycle
+    walk_km: float | None = None  # shorter trips use no vehicle
+    road_share: float | None = None  # of the longer ones; the rest go by rail or bicycle
     detour: float = 1.3  # road km for each km in a straight line
     free_speed: float = 40.0  # km/h
     peak_load: float = 1.6  # volume over capacity in the busiest half hour
     peak_cut: float = 0.3  # the what-if: the share of vehicles removed at the peaks
+    bus_share: float = 0.7  # of transit; the rest goes by rail
 
     def __post_init__(self) -> None:
         ranges = {
@@ -62,8 +41,9 @@ class Traffic:
             "free_speed": (_SLOWEST, 120),
             "peak_load": (0, 3),
         }
-        for name, limits in (ranges | {"peak_cut": (0, 1)}).items():
-            check_range(name.replace("_", " "), getattr(self, name), *limits)
+        for name, limits in (ranges | {"peak_cut": (0, 1), "bus_share": (0, 1)}).items():
+            if (value := getattr(self, name)) is not None:
+                check_range(name.replace("_", " "), value, *limits)
 
 
 def speed(load: NDArray, free_speed: float) -> NDArray:
@@ -71,73 +51,60 @@ def speed(load: NDArray, free_speed: float) -> NDArray:
     return np.maximum(free_speed / (1 + 0.15 * load**4), _SLOWEST)
 
 
-def kg_a_km(fuel: str, km_an_hour: NDArray) -> NDArray:
-    """A car's CO2 at some speeds."""
-    (a, b, c, d), kg = FUELS[fuel]
-    return kg * (a / km_an_hour + b + c * km_an_hour + d * km_an_hour**2)
-
-
-def read_fleet(file: File, **reading: Unpack[Reading]) -> pd.DataFrame:
-    """A table with the columns of `FLEET`. Its `attrs` say what was read."""
-    table = read_table(user_files({"fleet": file}, **reading)["fleet"])
-    fleet = pd.DataFrame({name: table.column(name).astype("str").str.lower() for name in ("vehicle", "fuel")})
-    for name in ("share", "occupancy", "size"):
-        column = table.column(name)
-        fleet[name] = numbers.numbers(table, column.astype("str").str.removesuffix("%") if name == "share" else column)
-        table.refuse(column, ~(fleet[name] >= 0), "is not a number of 0 or more")
-    fleet.attrs["account"] = f"The fleet is from {table.name}. {table.account}"
-    return fleet
-
-
-def _checked(fleet: pd.DataFrame) -> pd.DataFrame:
-    """A fleet whose shares sum to exactly 1, and whose names are safe in a spreadsheet."""
-    if (
-        not set(FLEET) <= set(fleet)
-        or not (fleet.fuel.isin(FUELS) & fleet.share.ge(0) & fleet.occupancy.gt(0) & fleet["size"].ge(0)).all()
-    ):
-        raise InputError(f"Each vehicle needs a fuel ({', '.join(FUELS)}), a share, an occupancy above 0 and a size.")
-    if not any(abs(fleet.share.sum() / whole - 1) <= SHARES_OFF for whole in (1, 100)):
-        raise InputError(f"The fleet's shares add up to {fleet.share.sum():g}. They must make 1, or 100 per cent.")
-    return fleet.assign(share=fleet.share / fleet.share.sum(), vehicle=fleet.vehicle.map(str).map(inert))
+def _road_shares(trips: pd.DataFrame, km: NDArray, traffic: Traffic) -> tuple[NDArray, str]:
+    """The part of each trip that goes by each of `ROAD_MODES`, (trips, 3), and a sentence on how that is known."""
+    if "mode" in trips and traffic.walk_km is None and traffic.road_share is None:
+        mode = trips["mode"]
+        shares = [mode == "car", mode == "motorcycle", (mode == "transit") * traffic.bus_share + (mode == "other")]
+        return np.column_stack(
+            shares
+        ), f"Trips go by the run's own modes, with {traffic.bus_share:.0%} of transit by road."
+    walk_km = WALK_KM if traffic.walk_km is None else traffic.walk_km
+    road_share = ROAD_SHARE if traffic.road_share is None else traffic.road_share
+    rule = f"Trips under {walk_km:g} km use no vehicle, and {road_share:.0%} of the others go by road."
+    return np.outer((km >= walk_km) * road_share, ROAD_SPLIT), rule
 
 
 def emissions(run: Run, traffic: Traffic | None = None, fleet: pd.DataFrame = FLEET) -> Findings:
     """Vehicle km and CO2 by half hour and vehicle, as usual and with fewer vehicles at the peaks."""
     run.need_people()
-    traffic, weekdays, fleet = traffic or Traffic(), flows.days_of(run, weekend=False), _checked(fleet)
+    traffic, weekdays, fleet = traffic or Traffic(), flows.days_of(run, weekend=False), checked(fleet)
     xy, trips = run.cells[["x_km", "y_km"]].to_numpy(), flows.trips(run.stays)
     trips = trips[trips.day.isin(weekdays)]
     km = np.linalg.norm(xy[trips.origin] - xy[trips.destination], axis=1)
+    by_road, rule = _road_shares(trips, km, traffic)
     ridden = (
-        km * (km >= traffic.walk_km) * traffic.detour * traffic.road_share * run.weights[trips.person] / len(weekdays)
+        by_road * (np.maximum(km, IN_CELL_KM) * traffic.detour * run.weights[trips.person] / len(weekdays))[:, None]
     )
-    passenger_km = np.bincount(trips.slot, ridden, SLOTS)
+    # Each vehicle's km for a passenger km of each road mode, (3, vehicles).
+    serves = np.array(ROAD_MODES)[:, None] == fleet["mode"].to_numpy() if "mode" in fleet else np.ones((3, 1))
+    driving = serves * (fleet.share / fleet.occupancy).to_numpy()
+    usual_km = np.column_stack([np.bincount(trips.slot, part, SLOTS) for part in ridden.T]) @ driving
 
-    rows = []
+    rows, tonnes_a_km = [], {}
     for scenario, cut in (("as usual", 0.0), ("fewer at peaks", traffic.peak_cut)):
-        volume = passenger_km * (1 - cut * np.isin(np.arange(SLOTS), PEAK_SLOTS))
-        speeds = speed(traffic.peak_load * volume / max(passenger_km.max(), 1e-9), traffic.free_speed)
-        for kind in fleet.to_dict("records"):
-            driven = volume * kind["share"] / kind["occupancy"]
-            tonnes = driven * kind["size"] * kg_a_km(kind["fuel"], speeds) / 1000
-            rows.append(
-                pd.DataFrame(
-                    {
-                        "scenario": scenario,
-                        "slot": range(SLOTS),
-                        "vehicle": kind["vehicle"],
-                        "vehicle_km": driven,
-                        "km_an_hour": speeds,
-                        "co2_tonnes": tonnes,
-                    }
-                )
-            )
+        driven = usual_km * (1 - cut * np.isin(np.arange(SLOTS), PEAK_SLOTS))[:, None]
+        speeds = speed(
+            traffic.peak_load * driven.sum(axis=1) / max(usual_km.sum(axis=1).max(), 1e-9), traffic.free_speed
+        )
+        tonnes_a_km[scenario] = (
+            np.column_stack([kg_a_km(fuel, speeds) for fuel in fleet.fuel]) * fleet["size"].to_numpy() / 1000
+        )
+        columns = {
+            "scenario": scenario,
+            "slot": np.tile(np.arange(SLOTS), len(fleet)),
+            "vehicle": fleet.vehicle.to_numpy().repeat(SLOTS),
+            "vehicle_km": driven.T.ravel(),
+            "km_an_hour": np.tile(speeds, len(fleet)),
+            "co2_tonnes": (driven * tonnes_a_km[scenario]).T.ravel(),
+        }
+        rows.append(pd.DataFrame(columns))
     table = pd.concat(rows, ignore_index=True)
-    usual, fewer = (part.groupby("slot").co2_tonnes.sum().to_numpy() for _, part in table.groupby("scenario"))
+    usual, fewer = (part.groupby("slot").co2_tonnes.sum().to_numpy() for part in rows)
 
     # Each pair's CO2 is laid along its straight line.
     pairs = (
-        trips.assign(co2=ridden * (usual / np.maximum(passenger_km, 1e-9))[trips.slot])
+        trips.assign(co2=(ridden * (tonnes_a_km["as usual"] @ driving.T)[trips.slot]).sum(axis=1))
         .groupby(["origin", "destination"])
         .co2.sum()
         .reset_index()
@@ -158,8 +125,7 @@ def emissions(run: Run, traffic: Traffic | None = None, fleet: pd.DataFrame = FL
     assumptions = [
         "A coarse estimate: there is no street network and no freight, and the whole area has one speed in each "
         "half hour.",
-        f"Trips under {traffic.walk_km:g} km use no vehicle, {traffic.road_share:.0%} of the others go by road, "
-        "and roads are "
+        f"{rule} Roads are "
         f"{traffic.detour:g} times the straight line. The fleet's shares, occupancies and sizes are assumed.",
         f"Speed follows the Bureau of Public Roads' curve from {traffic.free_speed:g} km/h, with the busiest half "
         f"hour at {traffic.peak_load:g} times capacity.",

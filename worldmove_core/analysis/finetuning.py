@@ -11,22 +11,23 @@ from numpy.typing import NDArray
 
 from worldmove_core.analysis import metrics
 from worldmove_core.analysis.days import days_in, real_days
+from worldmove_core.environment import BUNDLED_MODEL
 from worldmove_core.errors import InputError
 from worldmove_core.files.user_file import File, Reading, user_files
+from worldmove_core.model.agents import Agents
 from worldmove_core.model.bundle import Model, load
-from worldmove_core.model.diaries import slot_diaries
-from worldmove_core.model.imputation import completed
-from worldmove_core.model.observed import Days
-from worldmove_core.model.surveys import Survey, with_weekdays
-from worldmove_core.model.tuning import tune
+from worldmove_core.model.diaries import Diaries
+from worldmove_core.model.training.activity_chains import chains_of
+from worldmove_core.model.training.imputation import completed, with_people
+from worldmove_core.model.training.surveys import Survey, with_weekdays
+from worldmove_core.model.training.tuning import tune
 from worldmove_core.places import catalogue
 from worldmove_core.places.boundary import Boundary, Place, file_of, resolve
 from worldmove_core.places.projection import KM_PER_DEGREE, wrap
 from worldmove_core.profile.build import Profile, build
 from worldmove_core.profile.inputs import Choices, gather
 from worldmove_core.progress import Progress, silent
-from worldmove_core.run.api import MODEL
-from worldmove_core.run.generation import cast, simulate
+from worldmove_core.run.generation import simulate, synthesise
 from worldmove_core.run.settings import Settings
 from worldmove_core.sources.traces import Traces, read_traces
 from worldmove_core.storage import check_new, checksum
@@ -76,20 +77,25 @@ def _place_of(traces: Traces) -> Boundary:
     return Boundary.of_box(*np.floor(low * 20 - 0.2) / 20, *np.ceil(high * 20 + 0.2) / 20)
 
 
-def generated(model: Model, area: Profile, people: int = _GENERATED, seed: int = 0) -> Days:
-    """A week of an area's residents, as `generate` makes it and `validate` reads it."""
-    persons, stays = next(simulate(*cast(model, area, people, Settings(seed=seed)), 7))
-    stays = stays[persons.inside.to_numpy()[stays.person]]
-    return days_in(stays, persons, area.cells, area.boundary.country_code)
+def _generated(model: Model, area: Profile) -> tuple[Diaries, Agents]:
+    """A week of an area's residents, as `generate` makes it and `validate` reads it; and everyone who was drawn."""
+    synthesis = synthesise(model, area, _GENERATED, Settings())
+    people, stays = next(simulate(synthesis, 7))
+    stays = stays[people.inside.to_numpy()[stays.person]]
+    return days_in(stays, people, area.cells, area.boundary.country_code), synthesis.agents
 
 
-def as_survey(days: Days, area: Profile, model: Model, whole_week: bool, rng: np.random.Generator) -> Survey:
-    """Whole days as training data."""
-    survey = Survey("", area.boundary, None, slot_diaries(days.stays(area.boundary.projection), None), whole_week)
-    return with_weekdays(survey, np.array(model.habits.weekend), rng)
+def _surveys(own: Diaries, donors: Diaries, agents: Agents, area: Profile, rng: np.random.Generator) -> list[Survey]:
+    """A user's days, with the gaps and the people that generated ones suggest; and those generated ones."""
+    real, replay = (
+        Survey("", area.boundary, chains_of(days, area.boundary.projection))
+        for days in (completed(own, donors, rng), donors)
+    )
+    known = replay.days.assign(segment=agents.segment[donors.person], status=agents.status[donors.person])
+    return [real.with_days(with_people(real.days, known, rng)), replay.with_days(known)]
 
 
-def _within_cells(days: Days, rng: np.random.Generator) -> Days:
+def _within_cells(days: Diaries, rng: np.random.Generator) -> Diaries:
     """Generated days with each place moved off its cell's centre, as real places are."""
     nudge = rng.uniform(-0.45, 0.45, (len(days), 6, 2)) @ [1, 1j]
     return replace(days, home=days.home + nudge[:, 0], xy=days.xy + np.take_along_axis(nudge, days.activity, axis=1))
@@ -100,26 +106,26 @@ def _versions(base: Model, tuned: Model) -> dict[str, Model]:
     return {
         "The whole fit is kept.": tuned,
         "The fitted lengths of commutes did not help, and are left out.": replace(
-            tuned, commute_tilt=base.commute_tilt
+            tuned, commute_factors=base.commute_factors
         ),
         "The fitted denoiser did not help, and is left out.": replace(tuned, networks=base.networks),
-        "Only the fitted level and frequencies of itineraries helped, and are kept.": replace(
-            tuned, networks=base.networks, commute_tilt=base.commute_tilt
+        "Only the fitted rates and frequencies of activity chains helped, and are kept.": replace(
+            tuned, networks=base.networks, commute_factors=base.commute_factors
         ),
     }
 
 
 def _best(
-    base: Model, tuned: Model, area: Profile, before: Days, real: list[Days], travellers_only: bool
+    base: Model, tuned: Model, area: Profile, before: Diaries, real: list[Diaries], travellers_only: bool
 ) -> tuple[str, Model, pd.DataFrame]:
     """The first version that lowers the mean KS on each set of `real` days, or the base; and its first scores."""
 
-    def scores(days: Days) -> list[dict[str, float]]:
+    def scores(days: Diaries) -> list[dict[str, float]]:
         return [metrics.compare(*metrics.seen_like(days, some, travellers_only)) for some in real]
 
     old = scores(before)
     for verdict, model in _versions(base, tuned).items():
-        new = scores(generated(model, area))
+        new = scores(_generated(model, area)[0])
         if all(after["Mean KS"] < was["Mean KS"] for after, was in zip(new, old, strict=True)):
             return verdict, model, pd.DataFrame({"before": old[0], "after": new[0]})
     return UNCHANGED, base, pd.DataFrame({"before": old[0], "after": old[0]})
@@ -147,7 +153,7 @@ def finetune(
     if seed < 0:
         raise InputError("The seed must be at least 0.")
     progress("Reading the traces", 0)
-    choices, rng, path = Choices(population=population), np.random.default_rng(seed), Path(model or MODEL)
+    choices, rng, path = Choices(population=population), np.random.default_rng(seed), Path(model or BUNDLED_MODEL)
     files = user_files({"traces": file, "boundary": file_of(place), **choices.files()}, **reading)
     traces = read_traces(files["traces"])
     boundary = _place_of(traces) if place is None else resolve(files.get("boundary", place))
@@ -166,10 +172,11 @@ def finetune(
         traces.report[f"Days with no date, taken as {'any day of the week' if whole_week else 'weekdays'}"] = undated
 
     progress("Filling gaps", 0)
-    before = generated(base, area)
+    before, agents = _generated(base, area)
     donors = _within_cells(before.take(rng.permutation(len(before))[:_DONORS]), rng)
     own, replay = (
-        as_survey(some, area, base, whole_week, rng) for some in (completed(days.take(~held), donors, rng), donors)
+        with_weekdays(replace(survey, whole_week=whole_week), np.array(base.weekend), rng)
+        for survey in _surveys(days.take(~held), donors, agents, area, rng)
     )
     tuned = tune(base, area, own, replay, traces.travellers_only, seed, progress)
 

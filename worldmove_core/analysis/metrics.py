@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import jensenshannon
 
 from worldmove_core.model.day import SLOTS
-from worldmove_core.model.observed import UNKNOWN, Days
+from worldmove_core.model.diaries import UNKNOWN, Diaries
 
 Sample = tuple[NDArray, NDArray]  # values and weights
 BLOCK_KM = 4  # a survey has too few trips to give flows between single cells
@@ -21,14 +21,14 @@ EDGES: dict[str, NDArray] = dict.fromkeys(UNITS, _KM_EDGES) | {
 LEAST_WHOLE_DAYS = 30
 
 
-def snapped(days: Days) -> Days:
+def snapped(days: Diaries) -> Diaries:
     """Days at the centres of 1 km squares."""
     xy = np.floor(np.ascontiguousarray(days.xy).view(float))
     xy += 0.5
     return replace(days, xy=xy.view(complex))
 
 
-def moves(days: Days) -> tuple[NDArray, NDArray, NDArray, NDArray]:
+def moves(days: Diaries) -> tuple[NDArray, NDArray, NDArray, NDArray]:
     """The day, slot, origin and destination of each change of position between successive known slots."""
     begins = days.activity >= 0
     begins[:, 1:] &= days.xy[:, 1:] != days.xy[:, :-1]
@@ -38,7 +38,7 @@ def moves(days: Days) -> tuple[NDArray, NDArray, NDArray, NDArray]:
     return row[at], slot[at + 1], points[at], points[at + 1]
 
 
-def samples(days: Days) -> dict[str, Sample]:
+def samples(days: Diaries) -> dict[str, Sample]:
     """The values of each of `UNITS`. Durations come only from whole days."""
     row, slot, origin, destination = moves(days)
     km, ordered = np.abs(destination - origin), np.sort(days.xy, axis=1)
@@ -71,7 +71,7 @@ def jsd(p: NDArray, q: NDArray) -> float:
     return float(np.nan_to_num(jensenshannon(p, q, base=2)) ** 2)
 
 
-def block_flows(days: Days) -> pd.Series:
+def block_flows(days: Diaries) -> pd.Series:
     """Shares of trips between blocks, by the x and y of origin and destination."""
     row, _, *ends = moves(days)
     keys = [np.floor(axis / BLOCK_KM) for end in ends for axis in (end.real, end.imag)]
@@ -88,13 +88,13 @@ def rmse(a: NDArray, b: NDArray) -> float:
     return float(np.sqrt(np.mean((a - b) ** 2)))
 
 
-def away(days: Days) -> NDArray:
+def away(days: Diaries) -> NDArray:
     """The share of people outside their home cell in each slot, among those whose position is known."""
     home, known = np.floor(days.home.real) + 1j * np.floor(days.home.imag) + (0.5 + 0.5j), ~np.isnan(days.xy)
     return days.weight @ (known & (days.xy != home[:, None])) / np.maximum(days.weight @ known, 1e-12)
 
 
-def seen_like(generated: Days, real: Days, travellers_only: bool) -> tuple[Days, Days]:
+def seen_like(generated: Diaries, real: Diaries, travellers_only: bool) -> tuple[Diaries, Diaries]:
     """Both snapped, with the generated days given the real ones' mix of weekdays and weekends and their gaps."""
     generated, real, rng = snapped(generated), snapped(real), np.random.default_rng(0)
     if travellers_only:
@@ -111,7 +111,7 @@ def seen_like(generated: Days, real: Days, travellers_only: bool) -> tuple[Days,
     ), real
 
 
-def compare(generated: Days, real: Days) -> dict[str, float]:
+def compare(generated: Diaries, real: Diaries) -> dict[str, float]:
     """Every score of days that have passed through `seen_like`. RMSE is in trips per thousand."""
     ours, theirs = samples(generated), samples(real)
     names = [name for name in UNITS if len(ours[name][0]) and len(theirs[name][0])]

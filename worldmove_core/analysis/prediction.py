@@ -15,7 +15,7 @@ from worldmove_core.analysis.findings import Findings, check_range
 from worldmove_core.analysis.zones import Zones, size_for
 from worldmove_core.errors import InputError
 from worldmove_core.files.user_file import File
-from worldmove_core.model.observed import Days
+from worldmove_core.model.diaries import Diaries
 from worldmove_core.run.folder import Run
 
 SHARES = (0.25, 0.5, 1.0)
@@ -24,7 +24,7 @@ TOP = 5
 _PERIOD_SLOTS = 6
 
 
-def _moves(days: Days, zones: Zones) -> pd.DataFrame:
+def _moves(days: Diaries, zones: Zones) -> pd.DataFrame:
     row, slot, origin, destination = metrics.moves(metrics.snapped(days))
     tree = KDTree(zones.run.cells[["x_km", "y_km"]].to_numpy())
     points = {"origin": origin, "destination": destination, "home": days.home[row]}

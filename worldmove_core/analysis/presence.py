@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from worldmove_core.analysis.flows import trips
+from worldmove_core.analysis.selection import EVERYONE, Selection
 from worldmove_core.analysis.zones import Zones
 from worldmove_core.model.day import SLOTS
 
@@ -19,26 +20,26 @@ def _count(zones: Zones, rows: pd.DataFrame, slot: str, cell: str) -> NDArray:
     ]
 
 
-def present(zones: Zones) -> NDArray:
+def present(zones: Zones, only: Selection = EVERYONE) -> NDArray:
     """People in each zone."""
-    stays = zones.run.stays
+    stays = only.stays(zones.run)
     change = _count(zones, stays, "start_slot", "cell") - _count(zones, stays, "end_slot", "cell")
     return change.cumsum(axis=0).round(6)
 
 
-def arrivals(zones: Zones) -> NDArray:
+def arrivals(zones: Zones, only: Selection = EVERYONE) -> NDArray:
     """Trips that end in each zone."""
-    moves = trips(zones.run.stays)
+    moves = only.trips(zones.run, trips(zones.run.stays))
     return _count(zones, moves, "slot", "destination")
 
 
-def departures(zones: Zones) -> NDArray:
+def departures(zones: Zones, only: Selection = EVERYONE) -> NDArray:
     """Trips that begin in each zone."""
-    moves = trips(zones.run.stays)
+    moves = only.trips(zones.run, trips(zones.run.stays))
     return _count(zones, moves, "slot", "origin")
 
 
-def day_minus_night(zones: Zones) -> NDArray:
+def day_minus_night(zones: Zones, only: Selection = EVERYONE) -> NDArray:
     """People in each zone, less those who were there at 03:30 of the same day."""
-    days = present(zones).reshape(-1, SLOTS, len(zones))
+    days = present(zones, only).reshape(-1, SLOTS, len(zones))
     return (days - days[:, [NIGHT_SLOT]]).reshape(-1, len(zones))

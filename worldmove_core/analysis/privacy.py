@@ -1,6 +1,7 @@
 """Membership inference: can an attacker who has the model tell the people it learnt from, from people like them?
 
-The attacker knows each person's day, home and workplace. Success is accuracy on balanced sets, so 0.5 is chance.
+The attacker knows each person's day, age, sex, status, home and workplace. Success is accuracy on balanced sets,
+so 0.5 is chance.
 """
 
 import numpy as np
@@ -14,11 +15,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from worldmove_core.model import day
-from worldmove_core.model.diffusion import ddim
-from worldmove_core.model.training import Examples, Networks
+from worldmove_core.model.networks.modules import Networks
+from worldmove_core.model.networks.sampler import ddim
+from worldmove_core.model.networks.vectors import used_by
+from worldmove_core.model.training.examples import Examples
 
-TRIES = 32  # days generated for each person, in their own setting
+TRIES = 32  # days generated for each person, under their own conditions
 ANGLES = (0.2, 0.5, 0.8, 1.1, 1.4)  # levels of noise at which the denoiser's error is read
 MOST_DAYS = 3000
 
@@ -26,11 +28,15 @@ MOST_DAYS = 3000
 @torch.inference_mode()
 def _evidence(networks: Networks, examples: Examples, rows: NDArray) -> NDArray:
     """For each day, the log of its distance to the nearest generated day, and of the teacher's errors on it."""
-    embeddings, setting = networks.embed(examples.features), examples.setting.take(rows)
-    vectors = day.encode(
-        setting, examples.starts[rows], examples.points[rows], embeddings[examples.cells[rows]], examples.purposes[rows]
+    embeddings, known = networks.embed(examples.features), examples.days.take(rows)
+    days, conditions, used = map(
+        torch.from_numpy,
+        (
+            examples.vectors(networks.timing, embeddings)[rows],
+            known.channels(embeddings),
+            used_by(networks.timing, known),
+        ),
     )
-    days, conditions, used = map(torch.from_numpy, (vectors, setting.conditions(embeddings), setting.used))
     noises = torch.randn((TRIES, *days.shape), generator=torch.Generator().manual_seed(0)) * used
     columns = [
         torch.stack(
@@ -52,7 +58,7 @@ def _evidence(networks: Networks, examples: Examples, rows: NDArray) -> NDArray:
 def attack(networks: Networks, members: Examples, others: Examples) -> dict[str, float]:
     """The cross-validated success of each attack, given days that were trained on and days that were not."""
     rng = np.random.default_rng(0)
-    pools = [rng.permutation(np.flatnonzero(some.setting.role != day.Role.NEW_STUDENT)) for some in (members, others)]
+    pools = [rng.permutation(np.flatnonzero(~networks.timing.is_settled(some.days))) for some in (members, others)]
     size = min(*map(len, pools), MOST_DAYS)
     evidence = np.vstack(
         [_evidence(networks, some, rows[:size]) for some, rows in zip((members, others), pools, strict=True)]

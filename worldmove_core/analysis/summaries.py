@@ -1,4 +1,4 @@
-"""A run's daily rhythm and the lengths of its trips."""
+"""A run's people, their daily rhythm, and the lengths and modes of their trips."""
 
 import numpy as np
 import pandas as pd
@@ -42,6 +42,16 @@ def trip_lengths(run: Run) -> pd.Series:
     """The share of residents' trips in each band of length."""
     km = km_between(run, trips(residents_stays(run)))
     return _by_band(km, np.ones(len(km)))
+
+
+def mode_shares(run: Run) -> pd.Series:
+    """The share of residents' trips by each mode."""
+    return residents_stays(run)["mode"].value_counts(normalize=True, sort=False).fillna(0).rename("share")
+
+
+def ages(run: Run) -> pd.Series:
+    """The share of residents of each age band and status."""
+    return run.people[run.people.inside].value_counts(["age", "status"], normalize=True).sort_index().rename("share")
 
 
 def commute_lengths(run: Run) -> pd.Series:

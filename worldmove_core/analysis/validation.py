@@ -10,7 +10,7 @@ import pandas as pd
 from worldmove_core.analysis import laws, metrics, verdict
 from worldmove_core.analysis.days import days_of_file, generated_days
 from worldmove_core.files.user_file import File, user_files
-from worldmove_core.model.observed import Days
+from worldmove_core.model.diaries import Diaries
 from worldmove_core.run.folder import Run
 
 SURVEYED = ("AR", "AU", "BR", "CL", "FR")
@@ -21,7 +21,7 @@ COVERAGE = "Surveys with coordinates back the bundled model only in Argentina, A
 class Validation:
     """Tables have a column `generated`, and `real` if there was a file."""
 
-    days: dict[str, Days]
+    days: dict[str, Diaries]
     samples: dict[str, dict[str, metrics.Sample]]  # of each side's measures
     scores: dict[str, float]
     report: dict[str, int]  # on reading the file
@@ -78,7 +78,8 @@ def validate(
         scores, report, account = metrics.compare(*days.values()), traces.report, traces.account
     samples = {name: metrics.samples(some) for name, some in days.items()}
     exponents = pd.DataFrame({name: laws.exponents(some, samples[name]) for name, some in days.items()})
-    exponents[["published from", "published to"]] = list(laws.PUBLISHED.values())
+    exponents[["published from", "published to"]] = pd.DataFrame(laws.PUBLISHED).T
+    exponents[["surveys from", "surveys to"]] = pd.DataFrame(verdict.surveyed_exponents()).T
     motifs = pd.DataFrame(
         {name: laws.motifs(some) for name, some in days.items() if some.whole.any()}
         | {"published": pd.Series(laws.MOTIFS) / 100}

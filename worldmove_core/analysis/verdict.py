@@ -4,10 +4,11 @@ import json
 from functools import cache
 
 import numpy as np
+import pandas as pd
 
 from worldmove_core.analysis import metrics
 from worldmove_core.environment import ASSETS
-from worldmove_core.model.observed import Days
+from worldmove_core.model.diaries import Diaries
 from worldmove_core.run.folder import Run
 
 LEAST_PEOPLE = 100
@@ -39,18 +40,27 @@ def meaning(measure: str) -> str:
 
 
 @cache
+def _tables() -> dict[str, list[dict]]:
+    return json.loads((ASSETS / "benchmarks.json").read_text())
+
+
+def surveyed_exponents() -> dict[str, tuple[float, float]]:
+    """The range of each exponent over the five real surveys, fitted as a run's are."""
+    real = pd.DataFrame(_tables()["laws"]).query("side == 'real'").select_dtypes("number")
+    return {str(law): (values.min(), values.max()) for law, values in real.items()}
+
+
 def benchmark() -> dict[str, dict[str, float]]:
     """Mean scores in cities that the model never saw, and in those after fine-tuning."""
-    tables = json.loads((ASSETS / "benchmarks.json").read_text())
     columns = {"New city": ("zero-shot", "mean KS"), "Fine-tuned": ("fine-tuned", "KS from half")}
     return {
         name: {"Mean KS": row[ks], f"CPC at {metrics.BLOCK_KM} km": row["CPC"], "Rhythm error": row["rhythm error"]}
         for name, (table, ks) in columns.items()
-        for row in tables[table][-1:]
+        for row in _tables()[table][-1:]
     }
 
 
-def between_halves(real: Days) -> dict[str, float]:
+def between_halves(real: Diaries) -> dict[str, float]:
     """The scores of a random half of the people against the rest, which chance alone brings about."""
     people = np.random.default_rng(0).permutation(np.unique(real.person))
     first = np.isin(real.person, people[: len(people) // 2])

@@ -37,6 +37,15 @@ def _mapping(text: str) -> dict[str, str]:
     }
 
 
+def _shares(text: str) -> dict[str, float]:
+    try:
+        return {
+            name: float(share.rstrip("% ")) / (100 if "%" in share else 1) for name, share in _mapping(text).items()
+        }
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not like walk=0.3,car=20%") from None
+
+
 def _for_inputs(text: str) -> str | dict[str, str]:
     return _mapping(text) if "=" in text else text
 
@@ -131,6 +140,13 @@ def _settings(sub: Parser) -> None:
     sub.add_argument("--seed", type=int, metavar="S", help="the same seed gives the same run")
     sub.add_argument("--stay-home", type=float, metavar="SHARE", help="share of residents at home all weekday")
     sub.add_argument("--commute", type=float, metavar="SHARE", help="share of residents at work on a weekday")
+    sub.add_argument(
+        "--mode-shares",
+        type=_shares,
+        action=_Merge,
+        metavar="MODE=SHARE,...",
+        help="of trips, for any of walk, bike, motorcycle, car, transit and other",
+    )
     sub.add_argument("--model", metavar="PATH", help="a model from 'worldmove finetune' or 'worldmove train'")
 
 
@@ -229,13 +245,15 @@ def _analyses(group: Any) -> None:
     sub.add_argument("--column", help="the polygons' values (default: their only numbers, or else their cover)")
     sub.add_argument("--zones", metavar="FILE", help="polygons by which to group homes")
     _reading(sub, layers=False)
-    numbers = ("r0", "latent-days", "infectious-days", "home-share", "first-cases", "trips-cut")
+    numbers: tuple[str, ...] = ("r0", "latent-days", "infectious-days", "home-share", "first-cases", "trips-cut")
     sub = analysis(commands.epidemic, "an SEIR outbreak, as usual and with trips cut", numbers)
     sub.add_argument("--start", type=_numbers(2), metavar="LON,LAT", help="default: the most populous zone")
     sub.add_argument("--days", type=int, help="that the tables show (default: the whole outbreak)")
-    numbers = ("walk-km", "road-share", "detour", "free-speed", "peak-load", "peak-cut")
+    numbers = ("bus-share", "walk-km", "road-share", "detour", "free-speed", "peak-load", "peak-cut")
     sub = analysis(commands.emissions, "a coarse estimate of vehicle km and CO2", numbers)
-    sub.add_argument("--fleet", type=Path, metavar="FILE", help="a table of vehicle, fuel, share, occupancy and size")
+    sub.add_argument(
+        "--fleet", type=Path, metavar="FILE", help="a table of vehicle, mode, fuel, share, occupancy and size"
+    )
     _reading(sub)
     sub = analysis(
         commands.prediction, "next-location accuracy with and without synthetic people", ("synthetic-weight",)

@@ -116,7 +116,7 @@ def batch(args: Namespace) -> int:
             options.pop("encoding", None)
     if not (names or filters or "all" in args):
         raise InputError("Name the cities, or give --list, --country, --top, --per-country or --all.")
-    settings = Settings(**_only(args, "people", "days", "seed", "stay_home", "commute"))
+    settings = Settings(**_only(args, "people", "days", "seed", "stay_home", "commute", "mode_shares"))
     chosen = batches.select(names, **filters)
     if by_other_names := [city for city in chosen if city.matched]:
         print(f"Chose {described(by_other_names)}.")
@@ -153,7 +153,7 @@ def validate(args: Namespace) -> None:
             _list(figures)
     for title, table in (
         ("Quantiles", result.quantiles),
-        ("Exponents of the scaling laws", result.laws),
+        ("Exponents of the scaling laws, and predictability", result.laws),
         ("Daily motifs", result.motifs),
     ):
         print(f"\n{title}\n{table.round(3).to_string(na_rep='')}")
@@ -171,14 +171,14 @@ def finetune(args: Namespace) -> None:
 
 
 def train(args: Namespace) -> None:
-    from worldmove_core.model import train as training
-    from worldmove_core.model.training import Recipe
+    from worldmove_core.model.training import corpus
+    from worldmove_core.model.training.fitting import TrainingConfig
     from worldmove_core.storage import check_new
 
     check_new(Path(args.out))
     with bars() as progress:
-        model = training.train(
-            args.data, Recipe(**_only(args, "steps", "batch", "seed")), getattr(args, "without", ()), progress
+        model = corpus.train(
+            args.data, TrainingConfig(**_only(args, "steps", "batch", "seed")), getattr(args, "without", ()), progress
         )
     model.save(Path(args.out))
     print(f"Wrote {args.out}")
@@ -204,7 +204,7 @@ def epidemic(args: Namespace) -> None:
 
 
 def emissions(args: Namespace) -> None:
-    from worldmove_core.analysis.emissions import FLEET, read_fleet
+    from worldmove_core.analysis.fleet import FLEET, read_fleet
 
     if (reading := _only(args, *_READING)) and "fleet" not in args:
         raise InputError(f"The option {min(reading)} is for a file, and none was given.")

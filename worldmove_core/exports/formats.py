@@ -64,8 +64,8 @@ TOOLS = {
     "kepler": Format(viewers.kepler, f"kepler.gl trips of up to {viewers.KEPLER_PEOPLE:,} people", False),
     "flowmap": Format(viewers.flowmap, "flowmap.blue locations and hourly flows"),
     "omx": Format(simulators.omx, "Open Matrix file, a matrix a period"),
-    "matsim": Format(simulators.matsim, "MATSim plans; modes are assumed", False),
-    "sumo": Format(simulators.sumo, "SUMO car trips; modes are assumed", False),
+    "matsim": Format(simulators.matsim, "MATSim plans, with modes and travel times", False),
+    "sumo": Format(simulators.sumo, "SUMO trips of car drivers", False),
 }
 FORMATS = {
     "zip": Format(_own_files, "The run folder", False),

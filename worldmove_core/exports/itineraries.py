@@ -1,18 +1,18 @@
-"""Stays made exact enough for simulators: a point in the cell, a second within the slot, and an assumed mode."""
+"""Stays made exact enough for simulators: a point in the cell, and a second within the slot."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
+from worldmove_core.analysis.flows import modes_and_minutes
 from worldmove_core.analysis.spots import Spots, chance
 from worldmove_core.exports.calendar import local_times
-from worldmove_core.model.day import SLOTS
+from worldmove_core.model.day import SLOTS, TRIP_ROOM
 from worldmove_core.places.projection import wrap
 from worldmove_core.run.folder import Run
 
-WALK_KM = 1.0  # a shorter trip is walked, and a longer one driven
-KM_AN_HOUR = 25  # in a straight line
+DRIVING_AGE = 20  # the first age band whose car trips are taken to be as the driver
 _PEOPLE_A_PART = 5000
 
 
@@ -23,22 +23,26 @@ def _exact(run: Run, spots: Spots, stays: pd.DataFrame) -> pd.DataFrame:
     lonlat, slot = spots.locate(person, cell, activity), stays.day.to_numpy(int) * SLOTS + stays.start_slot.to_numpy()
     km = np.abs(np.diff(run.projection.to_km(lonlat) @ [1, 1j], prepend=0)) * (slot > 0)
     # A slot belongs to the stay at its middle, so the change falls within a quarter of an hour of the slot's start.
-    middle = (slot + chance(person, slot) - 0.5) * 1800 * (slot > 0)
-    gaps = np.where(slot > 0, np.diff(middle, prepend=0), np.inf)
-    room = np.minimum(gaps, np.minimum(np.roll(gaps, -1), run.info["days"] * 86_400 - middle))
-    half = np.minimum(km / KM_AN_HOUR * 1800 + 60, 0.45 * room) * (slot > 0)
-    first, leaves = slot == 0, (middle - half).astype(int)
+    first, (mode, minutes) = slot == 0, modes_and_minutes(stays, km)
+    middle = (slot + chance(person) - 0.5) * 1800 * ~first
+    before = TRIP_ROOM * np.diff(middle, prepend=0) * ~first
+    after = TRIP_ROOM * (np.where(np.roll(first, -1), run.info["days"] * 86_400, np.roll(middle, -1)) - middle) * ~first
+    # A trip is centred on the change of stay, as far as the stays on either side leave it room.
+    seconds = np.minimum(60 * minutes, before + after)
+    leaves = (middle - np.clip(seconds / 2, seconds - after, before)).astype(int)
+    is_young = run.people.age.to_numpy()[person] < DRIVING_AGE if "age" in run.people else np.zeros(len(person), bool)
     table = {
         "person": person,
         "cell": cell,
         "activity": stays.activity.array,
         "lon": wrap(lonlat[:, 0]).round(6),
         "lat": lonlat[:, 1].round(6),
-        "start": (middle + half).astype(int),
+        "start": leaves + seconds.astype(int),
         "end": np.where(np.roll(first, -1), run.info["days"] * 86_400, np.roll(leaves, -1)),
         "first": first,
         "km": km,
-        "mode": pd.Categorical.from_codes((km >= WALK_KM).astype(int), pd.Index(["walk", "car"])),
+        "mode": mode,
+        "drives": mode.isin(["car", "motorcycle"]) & ~is_young,
         "weight": run.weights[person],
     }
     return pd.DataFrame(table)
@@ -47,8 +51,8 @@ def _exact(run: Run, spots: Spots, stays: pd.DataFrame) -> pd.DataFrame:
 def visits(run: Run) -> Iterator[pd.DataFrame]:
     """Stays joined across midnight, in parts of whole people.
 
-    `start` and `end` are seconds from the run's start and leave time to travel. `km` and `mode` are those of the
-    trip to the stay, unless it is the person's `first`.
+    `start` and `end` are seconds from the run's start and leave time to travel. `km`, `mode` and whether the
+    person `drives` are of the trip to the stay, unless it is their `first`.
     """
     spots = Spots(run)
     for part in run.parts("stays"):

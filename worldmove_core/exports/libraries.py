@@ -54,7 +54,7 @@ def trackintel(run: Run, regions: Regions, folder: Path) -> None:
     def trips(part: pd.DataFrame) -> pd.DataFrame:
         times = {"started_at": local_times(run, np.roll(part.end, 1)), "finished_at": local_times(run, part.start)}
         ends = {"origin_staypoint_id": part.id - 1, "destination_staypoint_id": part.id}
-        return part[["id", "user_id"]].assign(**times, **ends, weight=part.weight)[~part["first"]]
+        return part[["id", "user_id"]].assign(**times, **ends, weight=part.weight, mode=part["mode"])[~part["first"]]
 
     write_csv(map(staypoints, _numbered(run)), folder / "staypoints.csv")
     write_csv(map(trips, _numbered(run)), folder / "trips.csv")

@@ -21,6 +21,8 @@ from worldmove_core.run.folder import Run
 
 MAX_OMX_ZONES = 20_000  # OMX is dense: 1.6 GB a matrix, once it is read
 _OMX_BLOCK = 256  # zones a side
+# MATSim's own modes, which need no configuring. Whoever drives a car or a motorcycle has "car".
+_MATSIM_MODES = {"walk": "walk", "bike": "bike", "motorcycle": "ride", "car": "ride", "transit": "pt", "other": "ride"}
 _MATSIM_HEAD = """<?xml version="1.0" encoding="utf-8"?>
 <!DOCTYPE population SYSTEM "http://www.matsim.org/files/dtd/population_v6.dtd">
 <population>
@@ -42,6 +44,21 @@ def _text(values: object) -> pd.Series:
     return pd.Series(pa.array(np.asarray(values)).cast(pa.large_string()), dtype="str")
 
 
+def _clock(seconds: pd.Series) -> pd.Series:
+    codes, distinct = pd.factorize(seconds)
+    hour, minute, second = (_text(unit).str.zfill(2) for unit in (distinct // 3600, distinct // 60 % 60, distinct % 60))
+    return (hour + ":" + minute + ":" + second).take(codes).reset_index(drop=True)
+
+
+def _matsim_people(run: Run, person: pd.Series) -> pd.Series:
+    """The XML that opens each person's plan."""
+    people, text = run.people.iloc[person].round({"weight": 3}), '<person id="' + _text(person) + '"><attributes>'
+    for name, kind in {"weight": "Double", "age": "Integer", "sex": "String", "status": "String"}.items():
+        if name in people:
+            text += f'<attribute name="{name}" class="java.lang.{kind}">' + _text(people[name]) + "</attribute>"
+    return (text + '</attributes><plan selected="yes">\n').set_axis(person.index)
+
+
 def utm_of(run: Run) -> str:
     """The UTM zone of the area's middle."""
     return f"EPSG:{(32601 if run.projection.lat >= 0 else 32701) + int((run.projection.lon + 180) % 360 // 6)}"
@@ -57,15 +74,16 @@ def matsim(run: Run, regions: Regions, folder: Path) -> None:
                 _text(np.round(axis).astype(int))
                 for axis in to_metres.transform(part.lon.to_numpy(), part.lat.to_numpy())
             )
-            hour, minute, second = (
-                _text(unit).str.zfill(2) for unit in (part.end // 3600, part.end // 60 % 60, part.end % 60)
+            mode = part["mode"].map(_MATSIM_MODES).astype("str").mask(part.drives, "car")
+            legs = (
+                '<leg mode="'
+                + mode
+                + '" trav_time="'
+                + _clock((part.start - np.roll(part.end, 1)).clip(lower=0))
+                + '"/>'
             )
-            opening = (
-                '<person id="' + _text(part.person) + '"><attributes><attribute name="weight" class="java.lang.Double">'
-            )
-            opening += _text(part.weight.round(3)) + '</attribute></attributes><plan selected="yes">\n'
-            before = opening.where(part["first"], '<leg mode="' + part["mode"].astype("str") + '"/>')
-            after = (' end_time="' + hour + ":" + minute + ":" + second + '"/>\n').mask(
+            before = legs.mask(part["first"], _matsim_people(run, part.person[part["first"]]))
+            after = (' end_time="' + _clock(part.end) + '"/>\n').mask(
                 np.roll(part["first"], -1), "/></plan></person>\n"
             )
             file.writelines(
@@ -79,7 +97,7 @@ def matsim(run: Run, regions: Regions, folder: Path) -> None:
 
 
 def sumo(run: Run, regions: Regions, folder: Path) -> None:
-    """Car trips between coordinates, sorted by departure, a file a day."""
+    """Car drivers' trips between coordinates, sorted by departure, a file a day."""
     with ExitStack() as stack:
         # Trips wait on disk by the hour, so that only an hour's are ever sorted in memory.
         scratch, days = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=folder))), run.info["days"]
@@ -94,7 +112,7 @@ def sumo(run: Run, regions: Regions, folder: Path) -> None:
                 + '" depart="'
             )
             lines += _text(depart % 86_400) + '" fromLonLat="' + place.shift(1) + '" toLonLat="' + place + '"/>\n'
-            driven = (~part["first"] & (part["mode"] == "car")).to_numpy()
+            driven = (~part["first"] & (part["mode"] == "car") & part.drives).to_numpy()
             for hour, some in lines[driven].groupby(depart[driven] // 3600):
                 with (scratch / str(hour)).open("a") as waiting:
                     waiting.writelines(some.tolist())

@@ -164,11 +164,11 @@ class Kind:
 
 TABLES = {
     "stays": Kind(stays, "Where each person is, and from when to when"),
-    "trips": Kind(trips, "Each move from one stay to the next", ("origin", "destination")),
+    "trips": Kind(trips, "Each move, with its purpose, mode and minutes", ("origin", "destination")),
     "presence": Kind(presence, "People in each place, each half hour"),
     "od-by-period": Kind(od_by_period, "Trips between places, by time of day", ("origin", "destination")),
     "time-share": Kind(shares, "Where each place's residents spend their time", ("home", "visited")),
     "od": Kind(od, "Commuters from home to work", ("origin", "destination")),
-    "people": Kind(people, "Home, workplace and weight", ("home",)),
+    "people": Kind(people, "Age, sex, status, home, workplace and weight", ("home",)),
     "cells": Kind(cells, "Population, jobs and POIs of each place"),
 }

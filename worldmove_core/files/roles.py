@@ -89,7 +89,7 @@ ROLES: dict[str, dict[str, Role]] = {
         "weight": ("weight", "(person|expansion)_(weight|factor)"),
     },
     "exposure": {"value": ("value",), **_POSITION},
-    "fleet": {name: (name,) for name in ("vehicle", "fuel", "share", "occupancy", "size")},
+    "fleet": {name: (name,) for name in ("vehicle", "mode", "fuel", "share", "occupancy", "size")},
 }
 # Columns of fixed layouts, which a user has no need to name.
 FIXED = {

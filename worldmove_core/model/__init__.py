@@ -1,1 +1,1 @@
-"""The encoder, the denoiser, the sampler and their training."""
+"""Population synthesis, activity chains, scheduling by diffusion, location choice, mode choice and the week."""

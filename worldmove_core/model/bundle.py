@@ -1,90 +1,126 @@
 """A model as one safetensors file: the networks' weights, and its tables as JSON in the header."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
+from worldmove_core.environment import BUNDLED_MODEL
 from worldmove_core.errors import InputError
-from worldmove_core.model import commutes
-from worldmove_core.model.habits import Habits
-from worldmove_core.model.levels import OWN, WORLD, Level, region_of
-from worldmove_core.model.training import Networks
+from worldmove_core.model import commutes, migration
+from worldmove_core.model.chains import ChainFrequencies
+from worldmove_core.model.mode_shares import ShareWeights
+from worldmove_core.model.modes import ModeModel
+from worldmove_core.model.networks.modules import Networks
+from worldmove_core.model.networks.timing import TIMINGS
+from worldmove_core.model.networks.vectors import PLACES_WIDTH
+from worldmove_core.model.participation import OWN, Effects, Participation, Rates, areas_of, commuting
+from worldmove_core.model.population import AgeProfile, composition
+from worldmove_core.model.repetition import Repetition
 from worldmove_core.places.countries import countries
 from worldmove_core.profile.build import Profile
 from worldmove_core.sources.provenance import Provenance
 from worldmove_core.storage import staged_file
 
-FORMAT = 2  # format 1 lacks the levels' attendance
+FORMAT = 3
 _MOST_WEIGHTS = 50_000_000  # a header could otherwise ask for any amount of memory
 
 
 @dataclass(frozen=True)
-class Model:
+class Tables:
+    """All of a model but its networks."""
+
+    card: dict[str, Any]  # `surveys` that it learnt from, and the `recipe` by which it was trained
+    ages: AgeProfile
+    rates: dict[str, Rates]  # by any of `areas_of`, or `OWN`
+    effects: Effects
+    weekend: list[
+        list[float]
+    ]  # Saturday and Sunday of a five-day week, against a weekday: going out, to work, to study
+    frequencies: ChainFrequencies
+    repetition: Repetition
+    modes: ModeModel
+    share_weights: ShareWeights
+    commute_factors: list[float] | None = None  # of a fine-tuned model; see `commutes`
+    noise_prior: float = 0.0  # see `prior`
+
+
+_TABLES = TypeAdapter(Tables)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model(Tables):
     """Everything that turns a profile into trajectories."""
 
     networks: Networks
-    habits: Habits
-    levels: dict[str, Level]
-    card: dict[str, Any]  # `surveys` that it learnt from, and the `recipe`
-    commute_tilt: list[float] | None = None  # of a fine-tuned model; see `commutes`
-    noise_prior: float = 0.0  # see `prior`
 
     def adapted(self, profile: Profile) -> Profile:
         """A profile with this model's commute lengths, unless its flows were supplied."""
-        if self.commute_tilt is None or profile.inputs["od"].status == "supplied":
+        if self.commute_factors is None or profile.inputs["od"].status == "supplied":
             return profile
         label = Provenance("estimated", "Commuting model, with the lengths of a fine-tuned model")
-        return profile.with_flows(commutes.tilted(profile.cells, profile.od, np.array(self.commute_tilt)), label)
+        return profile.with_flows(commutes.reweighted(profile.cells, profile.od, np.array(self.commute_factors)), label)
 
-    def level_in(self, area: Profile) -> tuple[str, Level]:
-        """The name of the surveys whose level an area takes, and that level, with the area's own workers."""
-        code = area.boundary.country_code
-        region = next(name for name in (OWN, code, region_of(code), WORLD) if name in self.levels)
-        level = self.levels[region]
-        if region != OWN:
-            level = level.adjusted(None, area.employed * level.attendance)
-        return countries()[region].name if region == code else region, level
+    def region_for(self, country_code: str) -> str:
+        """The key of the rates that a country takes."""
+        return next(name for name in (OWN, *areas_of(country_code)) if name in self.rates)
+
+    def participation(
+        self, area: Profile, stay_home: float | None = None, commute: float | None = None
+    ) -> Participation:
+        """An area's people and rates, under any shares of them that a user has set."""
+        country, rates = (
+            countries()[area.boundary.country_code],
+            self.rates[self.region_for(area.boundary.country_code)],
+        )
+        if commute is not None:
+            rates = commuting(rates, commute, composition(country, self.ages, country.employed))
+        employed = area.employed if rates.employed is None else rates.employed
+        usual = Participation(composition(country, self.ages, employed, rates.students), rates, self.effects)
+        if stay_home is None:
+            return usual
+        return usual.with_stay_home(stay_home, ("schooling", "outing", *["attendance"] * (commute is None)))
 
     def save(self, path: Path) -> None:
         """Write a new file."""
-        levels = {region: asdict(level) for region, level in self.levels.items()}
-        header = {"format": FORMAT, "habits": asdict(self.habits), "levels": levels, "card": self.card}
-        header |= {"commute_tilt": self.commute_tilt, "noise_prior": self.noise_prior}
+        tables = Tables(**{field.name: getattr(self, field.name) for field in fields(Tables)})
+        header = json.dumps({"format": FORMAT, **_TABLES.dump_python(tables)}, separators=(",", ":"))
         weights = {key: w.half() if w.ndim == 2 else w for key, w in self.networks.state_dict().items()}
         with staged_file(path) as staging:
-            staging.write_bytes(save(weights, {"worldmove": json.dumps(header)}))
+            staging.write_bytes(save(weights, {"worldmove": header}))
+
+
+def _header(path: Path) -> dict[str, Any]:
+    with safe_open(path, "np") as file:
+        return json.loads(file.metadata()["worldmove"])
 
 
 @lru_cache(maxsize=4)
 def load(path: Path, checksum: str) -> Model:
     """Read a model. The `checksum` only keeps a changed file from being served out of memory."""
     try:
-        with safe_open(path, "pt") as file:
-            header = json.loads(file.metadata()["worldmove"])
-            weights = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (not a dict)
+        header = _header(path)
         if header["format"] > FORMAT:
             raise InputError(f"{path.name} was made by a later WorldMove (model format {header['format']}). Upgrade.")
         sizes = [tuple(header["card"]["recipe"][name]) for name in ("teacher", "student")]
         if any(width * width * depth > _MOST_WEIGHTS for width, depth in sizes):
             raise InputError(f"{path.name} describes a network above the limit of {_MOST_WEIGHTS:,} weights.")
+        with safe_open(path, "pt") as file:
+            weights = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (not a dict)
+        if header["format"] < FORMAT:
+            header, weights = migration.tables(header, _header(BUNDLED_MODEL)), migration.weights(weights)
         with torch.random.fork_rng(devices=[]):
-            networks = Networks(*sizes)
+            networks = Networks(sizes[0], sizes[1], TIMINGS[len(weights["student.leave.bias"]) - PLACES_WIDTH])
         networks.load_state_dict(weights)
-        levels = {region: Level(**level) for region, level in header["levels"].items()}
-        return Model(
-            networks.eval(),
-            Habits(**header["habits"]),
-            levels,
-            header["card"],
-            header["commute_tilt"],
-            header["noise_prior"],
-        )
-    except (SafetensorError, KeyError, TypeError, RuntimeError, json.JSONDecodeError) as error:
+        return Model(**vars(_TABLES.validate_python(header)), networks=networks.eval())
+    except InputError:
+        raise
+    except (SafetensorError, LookupError, TypeError, RuntimeError, ValueError) as error:
         raise InputError(f"{path.name} is not a WorldMove model, or is damaged.") from error

@@ -13,7 +13,7 @@ def _bands(cells: pd.DataFrame, od: pd.DataFrame) -> NDArray:
     return np.digitize(np.abs(points[od.origin] - points[od.destination]), BAND_EDGES_KM)
 
 
-def tilted(cells: pd.DataFrame, od: pd.DataFrame, factors: NDArray) -> pd.DataFrame:
+def reweighted(cells: pd.DataFrame, od: pd.DataFrame, factors: NDArray) -> pd.DataFrame:
     """Flows scaled by a factor for each band of length, with each origin's total kept."""
     scaled = od.commuters.to_numpy() * factors[_bands(cells, od)]
     return od.assign(
@@ -21,12 +21,12 @@ def tilted(cells: pd.DataFrame, od: pd.DataFrame, factors: NDArray) -> pd.DataFr
     )
 
 
-def fit_tilt(cells: pd.DataFrame, od: pd.DataFrame, km: NDArray, weight: NDArray) -> NDArray:
+def fit_factors(cells: pd.DataFrame, od: pd.DataFrame, km: NDArray, weight: NDArray) -> NDArray:
     """The factors that give the flows the lengths of some observed commutes."""
     bands, size = _bands(cells, od), len(BAND_EDGES_KM) + 1
 
     def shares(factors: NDArray) -> NDArray:
-        return np.bincount(bands, tilted(cells, od, factors).commuters, size) / od.commuters.sum() + 1e-6
+        return np.bincount(bands, reweighted(cells, od, factors).commuters, size) / od.commuters.sum() + 1e-6
 
     factors = np.ones(size)
     seen = np.bincount(np.digitize(km, BAND_EDGES_KM), weight * len(km) / max(weight.sum(), 1e-9), size)

@@ -1,99 +1,146 @@
-"""Turn surveyed stays into itineraries over 48 slots."""
+"""Diaries: days as 48 slots, in which a slot with no record is unknown. Surveys, traces and runs all take this form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
-from worldmove_core.model.day import ACTIVITIES, FIRST_ERRAND, MAX_ERRANDS, MAX_STAYS, PLACES, SLOTS, Role
+from worldmove_core.errors import InputError
+from worldmove_core.model.day import SLOTS, Activity
 from worldmove_core.places.projection import LocalProjection
+from worldmove_core.sources.traces import MOST_DAYS, Traces
 
-_HOME, _WORK, _EDUCATION, _SHOP, _, _OTHER = range(len(ACTIVITIES))
-_MOST_SPREAD_KM = 0.8
+UNKNOWN = -1
+MAX_DAYS = 2 * MOST_DAYS  # which only one person's records can pass, since people are sampled
+PLACE_KM = 0.25  # a person's positions this close together are one place
+LEAST_SLOTS = 2  # known in a day
+_GAP_SLOTS = {"stays": 4, "points": 2}  # a gap this short is travel or a missed fix, and is split between its ends
 
 
 @dataclass(frozen=True)
 class Diaries:
-    """One row a surveyed day that includes time at home."""
+    """One row a person-day. `xy` is complex km, (n, 48), and NaN where unknown; `activity` is -1 there."""
 
-    # person, itinerary, role, weekday (-1 if unknown), weight, trips (as reported), and for a day that begins away from
-    # home, `overnight` (its letter, else "") and `morning` (the slot at which the person leaves it)
-    days: pd.DataFrame
-    starts: NDArray  # (n, MAX_STAYS)
-    lonlat: NDArray  # of each of PLACES, (n, 7, 2); the home's where the day lacks the place
-    purposes: NDArray  # (n, MAX_ERRANDS)
+    person: NDArray
+    weekday: NDArray  # -1 if unknown
+    weight: NDArray
+    home: NDArray
+    xy: NDArray
+    activity: NDArray
 
-    def take(self, rows: NDArray) -> "Diaries":
-        """Some of the days, by a mask."""
-        return Diaries(
-            self.days[rows].reset_index(drop=True), self.starts[rows], self.lonlat[rows], self.purposes[rows]
-        )
+    def __len__(self) -> int:
+        return len(self.person)
+
+    def take(self, rows: NDArray) -> Self:
+        """Some of the days."""
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @property
+    def whole(self) -> NDArray:
+        """Which days have no unknown slot."""
+        return self.activity.min(axis=1) >= 0
 
 
-def _spread(stays: pd.DataFrame, place: NDArray, rng: np.random.Generator) -> NDArray:
-    """A position for each stay, (n, 2) degrees. Surveys put places at zone centres, which would hide short trips."""
-    projection = LocalProjection(stays.lon.median(), stays.lat.median())
-    xy = projection.to_km(stays[["lon", "lat"]].to_numpy(float))
-    # A zone is about as wide as the way to its four nearest neighbours; 0.3 of that is a uniform scatter's spread.
-    gap = KDTree(np.unique(xy, axis=0)).query(xy, k=[2, 3, 4, 5])[0].mean(axis=1, keepdims=True)
-    return projection.to_degrees(
-        xy + np.minimum(0.3 * gap, _MOST_SPREAD_KM) * rng.normal(size=(place.max() + 1, 2))[place]
+def _slots(records: pd.DataFrame) -> pd.DataFrame:
+    """One row a `person` and known `slot`: the `record` in force at its middle, or else the one nearest to that."""
+    first, end = (np.ceil((records[edge].to_numpy() - 15) / 30).astype(int) for edge in ("start", "end"))
+    brief = end == first
+    first[brief] = records.start.to_numpy()[brief] // 30
+    lengths = np.maximum(end - first, 1) * ~brief + brief
+    if lengths.sum() > MAX_DAYS * SLOTS:
+        raise InputError(f"The file covers more than the limit of {MAX_DAYS:,} person-days.")
+    row = np.arange(len(records), dtype=np.int32).repeat(lengths)
+    slot = (first - np.cumsum(lengths) + lengths)[row] + np.arange(len(row))
+    person, start, weekday = (records[name].to_numpy() for name in ("person", "start", "weekday"))
+    order = np.lexsort([np.where(brief, 1 + np.abs(start % 30 - 15), 0).astype(np.float32)[row], slot, person[row]])
+    row, slot = row[order], slot[order]
+    is_best = np.r_[True, (np.diff(slot) != 0) | (np.diff(person[row]) != 0)]
+    row, slot = row[is_best], slot[is_best]
+    weekday = np.where(weekday[row] < 0, -1, ((weekday - start // 1440)[row] + slot // SLOTS) % 7).astype(np.int8)
+    activity = records.activity.to_numpy(np.int8)[row]
+    return pd.DataFrame({"record": row, "person": person[row], "slot": slot, "weekday": weekday, "activity": activity})
+
+
+def _gathered(person: NDArray, xy: NDArray) -> NDArray:
+    """Positions moved to the most frequent one nearby of the same person, so that GPS noise makes no trips."""
+    spots = (
+        pd.DataFrame({"person": person, "x": xy.real.round(1), "y": xy.imag.round(1)})
+        .groupby(["person", "x", "y"])
+        .ngroup()
+        .to_numpy()
     )
+    _, first, counts = np.unique(spots, return_index=True, return_counts=True)
+    points = xy[first]
+    for own in np.split(np.arange(len(first)), np.flatnonzero(np.diff(person[first])) + 1):
+        left = own[np.argsort(-counts[own], kind="stable")]
+        while len(left) > 1:
+            near = np.abs(points[left] - points[left[0]]) < PLACE_KM
+            points[left[near]], left = points[left[0]], left[~near]
+    return points[spots]
 
 
-def _shorten(stays: list[tuple[int, int]], fixed: set[int]) -> list[tuple[int, int]]:
-    """Merge repeats among (place, start) pairs, and drop the briefest stays until the day fits the model."""
-    while True:
-        stays = [stay for i, stay in enumerate(stays) if i == 0 or stay[0] != stays[i - 1][0]]
-        crowded = len({place for place, _ in stays} - fixed) > MAX_ERRANDS
-        if len(stays) <= MAX_STAYS and not crowded:
-            return stays
-        ends = [start for _, start in stays[1:]] + [SLOTS]
-        spare = [i for i in range(1, len(stays)) if not (crowded and stays[i][0] in fixed)]
-        del stays[min(spare, key=lambda i: ends[i] - stays[i][1])]
+def _most_frequent(person: NDArray, xy: NDArray, where: NDArray) -> tuple[NDArray, NDArray]:
+    """For every row, its person's most frequent position among the rows `where`, or NaN; and that position's count."""
+    counts = pd.DataFrame({"person": person, "x": xy.real, "y": xy.imag})[where].value_counts().reset_index()
+    best = counts.drop_duplicates("person").set_index("person").reindex(person)
+    return best.x.to_numpy() + 1j * best.y.to_numpy(), best["count"].to_numpy()
 
 
-def slot_diaries(stays: pd.DataFrame, rng: np.random.Generator | None) -> Diaries:
-    """Diaries from stays that tile their days.
+def _labelled(slots: pd.DataFrame, xy: NDArray, diary: bool) -> tuple[NDArray, NDArray]:
+    """Each slot's activity and its person's home. Without labels, nights tell the home and weekdays the work."""
+    person, hour, given = (
+        slots.person.to_numpy(),
+        slots.slot.to_numpy() % SLOTS / 2,
+        slots.activity.to_numpy(),
+    )
+    home = _most_frequent(person, xy, given == Activity.HOME)[0]
+    home = np.where(np.isnan(home), _most_frequent(person, xy, (hour >= 21) | (hour < 7))[0], home)
+    if not np.isin(given, (Activity.WORK, Activity.EDUCATION)).any():
+        office_hours = (hour >= 9) & (hour < 17) & (slots.weekday < 5).to_numpy() & (xy != home)
+        work, count = _most_frequent(person, xy, office_hours)
+        given = np.where(
+            (xy == work) & (count >= np.maximum(6, 0.3 * np.bincount(person, office_hours)[person])),
+            Activity.WORK,
+            given,
+        )
+    at_home = (xy == home) & ((given <= Activity.HOME) | (not diary))
+    return np.where(at_home, Activity.HOME, np.where(given <= Activity.HOME, Activity.OTHER, given)), home
 
-    `stays` has person, day, weekday, start_min, end_min, lon, lat, activity and weight. A slot belongs to the stay in
-    force at its middle. The anchor is where most work was done, or else most study. With `rng`, places
-    are spread over their zones.
-    """
-    stays = stays.sort_values(["person", "day", "start_min"], ignore_index=True)
-    activity = pd.Index(ACTIVITIES).get_indexer(stays.activity.astype(str))
-    activity[activity < 0] = _OTHER
-    place = stays.assign(activity=activity).groupby(["person", "day", "activity", "lon", "lat"]).ngroup().to_numpy()
-    _, row_of = np.unique(place, return_index=True)
-    positions = stays[["lon", "lat"]].to_numpy(float) if rng is None else _spread(stays, place, rng)
-    position, kind = positions[row_of], activity[row_of].tolist()
-    first, last = (((stays[column].to_numpy(int) + 14) // 30).tolist() for column in ("start_min", "end_min"))
-    slots = np.bincount(place, np.subtract(last, first)).tolist()
 
-    records, starts, chosen, places = [], [], [], place.tolist()
-    for rows in stays.groupby(["person", "day"]).indices.values():
-        home = next((places[i] for i in rows if kind[places[i]] == _HOME), None)
-        if home is None:
-            continue
-        visits = [(home if kind[places[i]] == _HOME else places[i], first[i]) for i in rows if last[i] > first[i]]
-        duties = [p for p, _ in visits if kind[p] in (_WORK, _EDUCATION)]
-        anchor = min(duties, key=lambda p: (kind[p], -slots[p]), default=-1)
-        overnight = "" if visits[0][0] == home else "W" if visits[0][0] == anchor else "A"
-        morning = next((start for p, start in visits if p != visits[0][0]), SLOTS)
-        # The early hours away from home belong to the day before, which generation carries over midnight.
-        visits = _shorten([(home, 0), *((p, start) for p, start in visits if start >= morning)], {home, anchor})
-        order = list(dict.fromkeys([home, anchor, *(p for p, _ in visits)]))
-        itinerary = "".join(PLACES[order.index(p)] for p, _ in visits)
-        role = Role.NONE if "W" not in itinerary else Role.WORKER if kind[anchor] == _WORK else Role.STUDENT
-        order[1] = anchor if role else home
-        records.append((itinerary, int(role), len(rows) - 1, overnight, morning, rows[0]))
-        starts.append([start for _, start in visits] + [SLOTS] * (MAX_STAYS - len(visits)))
-        chosen.append(order + [home] * (len(PLACES) - len(order)))
+def _bridged(known: NDArray, reach: int) -> NDArray:
+    """The slot from which each slot of some days, (n, 48), takes its place: itself, or an end of its short gap."""
+    slot = np.arange(SLOTS)
+    before = np.maximum.accumulate(np.where(known, slot, -SLOTS), axis=1)
+    after = np.minimum.accumulate(np.where(known, slot, 2 * SLOTS)[:, ::-1], axis=1)[:, ::-1]
+    short = np.minimum(after, SLOTS) - np.maximum(before, -1) - 1 <= reach
+    return np.where(short, np.where(slot - before <= after - slot, before, after), slot)
 
-    days = pd.DataFrame(records, columns=["itinerary", "role", "trips", "overnight", "morning", "row"])
-    days = days.join(stays[["person", "weekday", "weight"]], on="row").drop(columns="row")
-    errands = np.array(kind)[chosen][:, FIRST_ERRAND:]
-    purposes = np.where(errands < _SHOP, _OTHER, errands) - _SHOP
-    return Diaries(days, np.array(starts, np.int8), position[chosen], purposes.astype(np.int8))
+
+def slotted(traces: Traces, projection: LocalProjection) -> Diaries:
+    """The days of some traces, in a projection's km. What is left out is noted in their report."""
+    records = traces.records
+    kind = "stays" if (records.end > records.start).mean() > 0.5 else "points"
+    diary = kind == "stays" and (records.activity != UNKNOWN).mean() > 0.5
+    records = records[records.end > records.start] if kind == "stays" else records
+    slots = _slots(records)
+    xy = (projection.to_km(records[["lon", "lat"]].to_numpy()) @ [1, 1j])[slots.record]
+    xy = xy if diary else _gathered(slots.person.to_numpy(), xy)
+    activity, home = _labelled(slots, xy, diary)
+
+    row = slots.groupby([slots.person, slots.slot // SLOTS]).ngroup().to_numpy()
+    if row.max() >= MAX_DAYS:
+        raise InputError(f"The file covers more than the limit of {MAX_DAYS:,} person-days.")
+    places, doings = np.full((row.max() + 1, SLOTS), np.nan + 0j), np.full((row.max() + 1, SLOTS), UNKNOWN, np.int8)
+    places[row, slots.slot % SLOTS], doings[row, slots.slot % SLOTS] = xy, activity
+    first, source = np.unique(row, return_index=True)[1], _bridged(doings >= 0, _GAP_SLOTS[kind])
+    columns = *slots[["person", "weekday"]].iloc[first].to_numpy(int).T, records.weight.to_numpy()[slots.record[first]]
+    days = Diaries(*columns, home[first], *(np.take_along_axis(values, source, axis=1) for values in (places, doings)))  # type: ignore[call-arg]
+    thin, homeless = (doings >= 0).sum(axis=1) < LEAST_SLOTS, np.isnan(days.home)
+    notes = {
+        "Days dropped: a single record": thin,
+        "Days dropped: the person has no record at home or at night": homeless & ~thin,
+    }
+    traces.report.update({why: int(rows.sum()) for why, rows in notes.items() if rows.any()})
+    return days.take(~thin & ~homeless)

@@ -1,213 +1,167 @@
-"""Generate people's days: choose each itinerary, sample it by diffusion, and decode it to cells."""
+"""Agents' days, stage by stage: usual hours and schools, then each day's chain, schedule and places, then modes."""
 
-import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
-import torch
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from worldmove_core.model import day, decoding
+from worldmove_core.model import customs, day, mode_shares
+from worldmove_core.model.agents import Agents
 from worldmove_core.model.bundle import Model
-from worldmove_core.model.day import ACTIVITIES, ANCHOR, FIRST_ERRAND, MAX_ERRANDS, SLOTS, Role
-from worldmove_core.model.diffusion import ddim, quick_precision
-from worldmove_core.model.landscape import Landscape
-from worldmove_core.model.levels import ATTENDANCE, Level
-from worldmove_core.model.prior import FlowPrior
+from worldmove_core.model.cell_index import CellIndex
+from worldmove_core.model.chains import PATTERNS, pattern_of
+from worldmove_core.model.day import ANCHOR, Role
+from worldmove_core.model.locations import LocationChoice, PreferentialReturn
+from worldmove_core.model.modes import ModeChoice
+from worldmove_core.model.networks.vectors import PLACES_WIDTH
+from worldmove_core.model.participation import Participation
+from worldmove_core.model.population import AGE_OF, SCHOOL_LEAVING_AGE, Status
+from worldmove_core.model.repetition import PersonalEffects, UsualHours
+from worldmove_core.model.sampling import inverse_cdf
+from worldmove_core.model.scheduler import Scheduler
+from worldmove_core.model.schools import Schools
+from worldmove_core.model.timetable import Timetable
 from worldmove_core.places.barriers import Barriers
 from worldmove_core.profile.build import Profile
 
-# Every survey covers one day, so how days repeat is assumed; docs/model.md gives the grounds.
-ROUTINE = 0.45  # share of the variance of each daily choice that belongs to the person
-HAUNTS = 8  # a person's stock of errands, each with its own noise; the k-th is drawn in proportion to 1 / k
-RETURN_REACH = 0.5  # an errand that ends within this share of its length of its haunt's place goes there again
+ROLE_OF_STATUS = np.array([Role.FREE, Role.WORKER, Role.STUDENT], np.int8)
+_USUAL_CHAINS = day.tokens_of(["HWH", "HW", "HAH"])  # of a worker, of one on nights, and of a new student
 
 
 @dataclass(frozen=True)
-class Crowd:
-    """Some people. `points` (complex km) and `cells` are (n, 2): home, then workplace or school, or home again."""
+class _Routines:
+    """What agents keep from day to day. `points` (complex km) and `cells` are (n, 2): home, and the anchor or home."""
 
-    role: NDArray
     points: NDArray
     cells: NDArray
+    hours: UsualHours  # as under standard customs
+    offsets: NDArray  # slots from those to the country's, (n, 2)
+    rounding: NDArray  # uniform, for the offsets' fractions
 
 
-class _Haunts:
-    """The errands that each person tends to repeat, and the place at which each was first done."""
-
-    def __init__(self, people: int, rng: np.random.Generator) -> None:
-        self.noise = rng.standard_normal((people, HAUNTS, day.ERRAND_WIDTH), np.float32)
-        self.point = np.full((people, HAUNTS), np.inf, complex)
-        self.cell, self.purpose = np.zeros((2, people, HAUNTS), np.int32)
-
-    def visit(self, key: tuple[NDArray, NDArray], origin: NDArray, *fresh: NDArray) -> list[NDArray]:
-        """The point, cell and purpose of (person, haunt) errands: the known place if the `fresh` one is near it."""
-        point, memories = fresh[0], (self.point, self.cell, self.purpose)
-        first = np.isinf(self.point[key])
-        for memory, value in zip(memories, fresh, strict=True):
-            memory[key[0][first], key[1][first]] = value[first]
-        again = np.abs(self.point[key] - point) <= RETURN_REACH * np.abs(point - origin)
-        return [np.where(again, memory[key], value) for memory, value in zip(memories, fresh, strict=True)]
-
-
-class Sampler:
-    """A model set to one area and one mobility level."""
+class WeekGenerator:
+    """A model set to one area, its participation rates and any mode shares that were given."""
 
     def __init__(
-        self, model: Model, area: Profile, level: Level, rng: np.random.Generator, device: str = "cpu"
+        self,
+        model: Model,
+        area: Profile,
+        participation: Participation,
+        given_shares: Mapping[str, float],
+        rng: np.random.Generator,
+        device: str = "cpu",
     ) -> None:
-        self.model, self.level, self.rng, self.device = model, level, rng, device
-        self.landscape = Landscape(area.cells)
-        self.barriers = Barriers.among(area.boundary.projection, area.cells[["x_km", "y_km"]].to_numpy())
-        self.prior = FlowPrior(area.od, model.networks.teacher, model.noise_prior, rng) if model.noise_prior else None
-        self.embeddings = model.networks.embed(self.landscape.features)
-        self.student = copy.deepcopy(model.networks.student).to(device, quick_precision(device))
-        self.tokens = day.tokens_of(model.habits.itineraries)
+        self.participation = participation
+        self._model, self._rng = model, rng
+        self._inside = area.cells.inside.to_numpy()
+        self._customs = customs.customs_of(area.boundary.country_code)
+        self._index = CellIndex(area.cells)
+        barriers = Barriers.among(area.boundary.projection, area.cells[["x_km", "y_km"]].to_numpy())
+        self._scheduler = Scheduler(model, self._index, area.od, rng, device)
+        self._locations = LocationChoice(self._index, barriers, self._scheduler.embeddings, rng)
+        self._schools = Schools(self._index, barriers, area.boundary.projection, participation.shares[Status.STUDENT])
+        usual_shares = mode_shares.estimated(model.share_weights, area.boundary.country_code, self._index.form)
+        self.mode_shares = mode_shares.with_given(usual_shares, given_shares)
+        self._modes = ModeChoice(model.modes, self.mode_shares, list(given_shares), model.repetition.mode, rng)
+        self._tokens = day.tokens_of(model.frequencies.chains)
+        level = participation.level
+        roles = np.array(
+            [max(1 - level["stay_home"] - level["commute"] - level["study"], 0), level["commute"], level["study"]]
+        )
+        self._chances = model.frequencies.reweighted(roles, level["trips"]).reshape(2 * PATTERNS, -1)
+        weekend = enumerate(model.weekend, customs.SATURDAY)
+        self._probits = [participation.weekday()] * 5 + [participation.weekend(*day, self._customs) for day in weekend]
 
-    @cached_property
-    def attendance(self) -> NDArray:
-        """The chance that a worker, and a student, goes in on a weekday: higher if there are too few people else."""
-        usual, going = np.array([self.level.attendance, ATTENDANCE]), np.array([self.level.commute, self.level.study])
-        return usual if (going / usual).sum() <= 1 else np.full(2, going.sum())
-
-    @cached_property
-    def role_shares(self) -> NDArray:
-        """The shares of people who have no anchor, who work and who study."""
-        anchored = np.array([self.level.commute, self.level.study]) / self.attendance
-        return np.r_[max(1 - anchored.sum(), 0), anchored]
-
-    @cached_property
-    def _ladders(self) -> NDArray:
-        level = self.level
-        mix = np.array([max(1 - level.stay_home - level.commute - level.study, 0), level.commute, level.study])
-        return np.cumsum(self.model.habits.tilted(mix, level.trips), axis=-1)
-
-    def _itineraries(self, role: NDArray, weekday: int, luck: NDArray) -> tuple[NDArray, NDArray]:
-        """Each person's itinerary, and their role in it, from uniform `luck`, (3, n)."""
-        out, work, study = (1, 1, 1) if weekday < 5 else self.model.habits.weekend[weekday - 5]
-        attending = self.level.commute * work + self.level.study * study
-        free_go_out = ((1 - self.level.stay_home) * out - attending) / max(1 - attending, 1e-9)
-        role = role * (luck[0] < np.r_[0, self.attendance * [work, study]][role])
-        chosen = np.zeros(len(role), np.intp)
-        for kind, ladder in enumerate(self._ladders[int(weekday >= 5)]):
-            chosen[role == kind] = np.searchsorted(ladder / ladder[-1], luck[2, role == kind].clip(1e-9, 1 - 1e-9))
-        return chosen * ((role > 0) | (luck[1] < free_go_out)), role
-
-    @torch.inference_mode()
-    def _denoise(self, setting: day.Setting, noise: NDArray) -> NDArray:
-        inputs = noise, setting.conditions(self.embeddings), setting.used
-        start, conditions, used = (torch.from_numpy(part).to(self.device) for part in inputs)
-        return ddim(self.student, start, conditions, used, steps=1).cpu().numpy()
-
-    def _place(
-        self, origin: NDArray, start: NDArray, axis: NDArray, known: NDArray, errand: NDArray, activity: NDArray
-    ) -> tuple[NDArray, NDArray]:
-        """The point and cell of errands that set out from `origin` points in `start` cells."""
-        land, known = (self.landscape, self.barriers), np.column_stack([origin, known])
-        target, cell = decoding.aim(*land, origin, start, axis, errand, self.rng)
-        return decoding.match(*land, self.embeddings, target, cell, known, errand, activity, self.rng)
-
-    def settle(self, role: NDArray, cells: NDArray) -> Crowd:
-        """People with homes and workplaces in `cells`, (n, 2): each gets a spot in the cell, and students a school."""
-        points = self.landscape.points[cells] + self.rng.uniform(-0.45, 0.45, (len(role), 2, 2)) @ [1, 1j]
-        points[role != Role.WORKER, 1] = points[role != Role.WORKER, 0]
-        students, cells = np.flatnonzero(role == Role.STUDENT), cells.copy()
-        if n := len(students):
-            tokens, choosing = day.tokens_of(["HAH"]).repeat(n, axis=0), np.full(n, Role.NEW_STUDENT)
-            setting = self.landscape.setting(
-                tokens, choosing, self.rng.integers(5, size=n), points[students], cells[students], self.level.trips
+    def _routines(self, agents: Agents) -> _Routines:
+        """A spot in each cell, a school for each student, and usual hours from one generated day each."""
+        rng, role, cells = self._rng, ROLE_OF_STATUS[agents.status], agents.cells.copy()
+        points = self._index.points[cells] + rng.uniform(-0.45, 0.45, (len(agents), 2, 2)) @ [1, 1j]
+        points[role != Role.WORKER, ANCHOR] = points[role != Role.WORKER, day.HOME]
+        on_nights = (role == Role.WORKER) & (rng.random(len(agents)) < self._model.frequencies.night_share)
+        hours, age = np.zeros((len(agents), 2), int), AGE_OF[agents.segment]
+        if len(who := np.flatnonzero(role)):
+            studies = role[who] == Role.STUDENT
+            usual = self._index.conditioning(
+                points[who],
+                cells[who],
+                self.participation.rates.trips,
+                tokens=_USUAL_CHAINS[np.where(studies, 2, on_nights[who])],
+                role=np.where(studies, Role.NEW_STUDENT, Role.WORKER),
+                weekday=rng.integers(5, size=len(who)),
+                hours=hours[who],
+                segment=agents.segment[who],
+                status=agents.status[who],
             )
-            school = day.errands_of(self._denoise(setting, self.rng.standard_normal((n, day.WIDTH), np.float32)))[:, 0]
-            points[students, 1], cells[students, 1] = self._place(
-                setting.home, setting.home_cell, setting.axis, setting.home, school, role[students]
+            starts, places = self._scheduler.schedule(
+                usual, rng.standard_normal((len(who), self._scheduler.timing.width + PLACES_WIDTH), np.float32)
             )
-        return Crowd(role, points, cells)
+            hours[who], new, students = starts[:, 1:3], usual.take(studies), who[studies]
+            target, aimed_at = self._locations.aim(new.home, new.home_cell, new.axis, places[studies, 0])
+            cells[students, ANCHOR] = school = self._schools.choose(new.segment, target, aimed_at)
+            points[students, ANCHOR] = np.where(school == aimed_at, target, self._index.points[school])
+        share = self.participation.rates.second_shift
+        second_shift = rng.random(len(agents)) < (self._customs.second_shift if share is None else share)
+        second_shift &= (role == Role.STUDENT) & (hours[:, 0] < customs.SECOND_SHIFT_SLOTS[0])
+        offsets = self._customs.offsets(role, age, hours[:, 0], second_shift) * ~on_nights[:, None]
+        group = 2 * role + (on_nights | ((role == Role.STUDENT) & (age >= SCHOOL_LEAVING_AGE)))
+        return _Routines(points, cells, UsualHours(hours, group, rng), offsets, rng.random(len(agents)))
 
-    def _outings(self, setting: day.Setting, who: NDArray, timing: NDArray, haunts: _Haunts) -> list[NDArray]:
-        """Start, cell and activity of each stay, (n, MAX_STAYS), on days that leave home."""
-        n = len(who)
-        # Whichever haunts are drawn, a day's noise stays standard normal, so habits leave single days as they were.
-        drawn = np.argsort(self.rng.standard_exponential((n, HAUNTS)) * np.arange(1, HAUNTS + 1), axis=1)[
-            :, :MAX_ERRANDS
-        ]
-        noise = np.hstack([timing, haunts.noise[who[:, None], drawn].reshape(n, -1)])
-        vectors = self._denoise(setting, noise)
-        if self.prior:
-            vectors = self._denoise(setting, self.prior.shape(noise, vectors, setting, self.landscape, self.embeddings))
-        errands, axis, has = day.errands_of(vectors), setting.axis, setting.errands
-        points, cells, activity = (np.zeros((n, len(day.PLACES)), kind) for kind in (complex, np.int32, np.int8))
-        points[:, 0], points[:, 1], activity[:, ANCHOR] = setting.home, setting.anchor, setting.role
-        cells[:, 0], cells[:, 1] = setting.home_cell, setting.anchor_cell
-        for k in range(MAX_ERRANDS):
-            rows = np.flatnonzero(has[:, k])
-            departure, errand = (rows, setting.departure_of(k)[rows]), errands[rows, k]
-            origin = points[departure]
-            purpose = len(ACTIVITIES) - day.ERRAND_ACTIVITIES + errand[:, day.PURPOSE].argmax(axis=1)
-            fresh = self._place(origin, cells[departure], axis[rows], points[rows, :FIRST_ERRAND], errand, purpose)
-            at = rows, FIRST_ERRAND + k
-            points[at], cells[at], activity[at] = haunts.visit((who[rows], drawn[rows, k]), origin, *fresh, purpose)
-        stays = np.arange(n)[:, None], setting.tokens
-        return [day.starts_of(vectors, setting.tokens), cells[stays], activity[stays]]
+    def _participants(self, agents: Agents, weekday: int, effects: PersonalEffects) -> tuple[NDArray, NDArray]:
+        """The people who go out on a day, and their roles."""
+        attending, outing = self._probits[weekday]
+        attends = effects.attending(weekday >= customs.SATURDAY) < attending[agents.status, agents.segment]
+        who = np.flatnonzero(attends | (effects.outing() < outing[agents.segment]))
+        return who, np.where(attends, ROLE_OF_STATUS[agents.status], Role.FREE)[who]
 
-    def days(self, crowd: Crowd, weekdays: list[int], report: Callable[[float], None] = lambda _: None) -> pd.DataFrame:
-        """Stays that tile each day: `person`, `day`, `start_slot`, `end_slot`, `cell`, `activity`."""
-        n, haunts = len(crowd.role), _Haunts(len(crowd.role), self.rng)
-        nature = np.float32(ROUTINE**0.5) * self.rng.standard_normal((n, 3 + SLOTS), np.float32)
-        # Column 0 is kept free for the end of a night spent away from home.
-        shape = n, len(weekdays), 1 + day.MAX_STAYS
-        start, cell, activity = np.full(shape, SLOTS, np.int8), np.zeros(shape, np.int32), np.zeros(shape, np.int8)
-        start[..., :2], cell[..., 1] = 0, crowd.cells[:, :1]
+    def _chains(self, segment: NDArray, pattern: NDArray, weekday: int, normal: NDArray) -> NDArray:
+        """The tokens of some travellers' chains, by an ordered probit over chains from short to long."""
+        effects = np.array(self.participation.effects.chain)[segment]
+        uniform = ndtr(normal * np.sqrt(max(1 - effects.var(), 0)) + effects)
+        return self._tokens[inverse_cdf(self._chances, pattern + PATTERNS * (weekday >= customs.SATURDAY), uniform)]
+
+    def days(
+        self, agents: Agents, weekdays: list[int], report: Callable[[float], None] = lambda _: None
+    ) -> tuple[NDArray, pd.DataFrame]:
+        """Each agent's anchor cell, and the stays of `Timetable.stays`, on some days of the working week."""
+        rng, repetition, is_student = self._rng, self._model.repetition, agents.status == Status.STUDENT
+        routines, effects = (
+            self._routines(agents),
+            PersonalEffects(repetition, agents, self._scheduler.timing.width, rng),
+        )
+        memory = PreferentialReturn(len(agents), rng)
+        timetable = Timetable(routines.points[:, day.HOME], routines.cells[:, day.HOME], len(weekdays))
+        # The week's diaries have few children, whose timetables are taken to be as steady as workers' hours.
+        at_college = is_student & (AGE_OF[agents.segment] >= SCHOOL_LEAVING_AGE)
+        regularity = np.where(at_college, repetition.study_hours, repetition.work_hours)
         for today, weekday in enumerate(weekdays):
             report(today / len(weekdays))
-            mood = nature + np.float32((1 - ROUTINE) ** 0.5) * self.rng.standard_normal(nature.shape, np.float32)
-            chosen, role = self._itineraries(crowd.role, weekday, ndtr(mood[:, :3].T))
-            if not len(who := np.flatnonzero(chosen)):
+            who, role = self._participants(agents, weekday, effects)
+            if not len(who):
                 continue
-            ends = who[:, None], np.column_stack([np.zeros(len(who), int), role[who] > 0])
-            setting = self.landscape.setting(
-                self.tokens[chosen[who]],
-                role[who],
-                np.full(len(who), weekday),
-                crowd.points[ends],
-                crowd.cells[ends],
-                self.level.trips,
+            hours = customs.shifted(routines.hours.on_a_day(regularity, rng), routines.offsets, routines.rounding)[who]
+            hours[role == Role.FREE] = 0
+            ends = who[:, None], np.where(role[:, None] == Role.FREE, day.HOME, [day.HOME, ANCHOR])
+            days = self._index.conditioning(
+                routines.points[ends],
+                routines.cells[ends],
+                self.participation.rates.trips,
+                tokens=self._chains(agents.segment[who], pattern_of(role, hours), weekday, effects.chain(who)),
+                role=role,
+                weekday=np.full(len(who), weekday),
+                hours=hours,
+                segment=agents.segment[who],
+                status=agents.status[who],
             )
-            at = who, today, slice(1, None)
-            start[at], cell[at], activity[at] = self._outings(setting, who, mood[who, 3:], haunts)
-        self._carry_nights(start, cell, activity)
-        return _tabulate(start, cell, activity)
-
-    def _carry_nights(self, start: NDArray, cell: NDArray, activity: NDArray) -> None:
-        """Let each day begin where the day before ended; the first follows the last, so that a week can repeat."""
-        last = (start < SLOTS).sum(axis=2, keepdims=True) - 1
-        for values in (cell, activity):
-            values[..., :1] = np.roll(np.take_along_axis(values, last, axis=2), 1, axis=1)
-        person, today = np.nonzero(activity[..., 0])
-        ladders = np.cumsum(self.model.habits.mornings, axis=1)[
-            (activity[person, today, 0] <= Role.STUDENT).astype(int)
-        ]
-        morning = (ladders < self.rng.random((len(ladders), 1))).sum(axis=1).clip(1, SLOTS - 1)
-        start[person, today, 1:] = np.maximum(start[person, today, 1:], morning[:, None])
-
-
-def _tabulate(start: NDArray, cell: NDArray, activity: NDArray) -> pd.DataFrame:
-    """The stays of arrays (people, days, stays), without empty ones and with repeats merged."""
-    kept = np.flatnonzero(np.diff(start, append=np.int8(SLOTS)) > 0)
-    start_slot, at, doing = (values.ravel()[kept] for values in (start, cell, activity))
-    new = (start_slot == 0) | (at != np.roll(at, 1)) | (doing != np.roll(doing, 1))
-    person, today = np.divmod(kept[new] // start.shape[2], start.shape[1])
-    following = np.roll(start_slot[new], -1)
-    return pd.DataFrame(
-        {
-            "person": person.astype(np.int32),
-            "day": today.astype(np.int16),
-            "start_slot": start_slot[new].astype(np.int16),
-            "end_slot": np.where(following == 0, SLOTS, following).astype(np.int16),
-            "cell": at[new],
-            "activity": pd.Categorical.from_codes(doing[new], pd.Index(ACTIVITIES)),
-        }
-    )
+            favourites, noise = memory.draw(who)
+            starts, places = self._scheduler.schedule(days, np.hstack([effects.timing(who), noise]))
+            points, cells, activity = self._locations.locate(days, places, memory, who, favourites)
+            activity[:, ANCHOR] = day.ANCHOR_ACTIVITY[role]
+            stays = np.arange(len(who))[:, None], days.tokens
+            timetable.fill(who, today, starts, points[stays], cells[stays], activity[stays])
+        timetable.carry_nights(np.array(self._model.frequencies.returns), rng)
+        homes = routines.cells[:, day.HOME]
+        stays_table = timetable.stays(self._modes, agents.segment, self._index.density[homes], self._inside[homes])
+        return routines.cells[:, ANCHOR], stays_table

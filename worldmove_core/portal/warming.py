@@ -3,12 +3,12 @@
 import gc
 from importlib import import_module
 
+from worldmove_core.environment import BUNDLED_MODEL
 from worldmove_core.places import land
 from worldmove_core.places.search import search
 from worldmove_core.portal import listing
 from worldmove_core.portal.jobs import queue
 from worldmove_core.portal.routes import basemap, layers
-from worldmove_core.run.api import MODEL
 from worldmove_core.storage import checksum
 
 
@@ -30,7 +30,7 @@ def warm_up() -> None:
     # Threads beyond the cores would spin, and hold up pages.
     torch.set_num_threads(max(torch.get_num_threads() // queue.WORKERS, 1))
 
-    load(MODEL, checksum(MODEL))
+    load(BUNDLED_MODEL, checksum(BUNDLED_MODEL))
     for module in (
         "portal.views.settings",
         "portal.widgets.header",

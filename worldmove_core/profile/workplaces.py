@@ -61,5 +61,7 @@ def supplied(
     scaling = f", scaled by {scale:.3g} to match the workers" if abs(scale - 1) > 0.005 else ""
     notes = [read.account, f"{counts.sum():,.0f} jobs{scaling}."]
     if (share := scale * counts[land_use.inside].sum() / placed.total[land_use.inside].sum()) < 0.995:
-        notes.append(f"They are {share:.1%} of the area's; the rest are estimated, as: {modelled_label(town).source}.")
+        notes.append(
+            f"They are {share:.1%} of the area's; the rest are estimated, as: {modelled_label(land_use).source}."
+        )
     return placed, source.label.noted(" ".join(notes), share)

@@ -1,13 +1,14 @@
 """Make profiles and runs. The portal, the command line and Python all come through here."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
-from worldmove_core.environment import ASSETS
+from worldmove_core.environment import BUNDLED_MODEL
 from worldmove_core.errors import InputError
 from worldmove_core.files.user_file import File, Reading, user_files
-from worldmove_core.model.levels import OWN
+from worldmove_core.model.day import MODES
 from worldmove_core.places import catalogue
 from worldmove_core.places.boundary import Boundary, Place, file_of, resolve
 from worldmove_core.places.grid import GridKind
@@ -19,10 +20,8 @@ from worldmove_core.run import cache
 from worldmove_core.run.folder import Run, check_destination, write_profile, write_run
 from worldmove_core.run.settings import Settings, default_people
 from worldmove_core.sources import wof
-from worldmove_core.sources.provenance import Provenance
 from worldmove_core.storage import checksum
 
-MODEL = ASSETS / "models" / "worldmove.safetensors"
 Outline = Literal["urban", "wof"]
 
 
@@ -73,33 +72,30 @@ def _simulate_into(folder: Path, profile: Run, settings: Settings, path: Path, p
     people, digest = settings.people or default_people(profile.info["population"]), checksum(path)
     progress("Loading the model", 0)
     from worldmove_core.model.bundle import load
-    from worldmove_core.run.generation import cast, simulate
+    from worldmove_core.run.generation import simulate, synthesise
+    from worldmove_core.run.labels import labels_of
 
     loaded = load(path, digest)
-    area, sampler, sample = cast(loaded, profile.profile(), people, settings)
-    region = loaded.level_in(area)[0]
-    source = Provenance("estimated", f"Default for: {region}")
-    if region == OWN:
-        source = Provenance("supplied", f"Fine-tuned model {path.name}", f"It was {loaded.card['surveys'][-1]}.")
-    if settings.stay_home is not None or settings.commute is not None:
-        source = Provenance("supplied", f"Chosen shares; the rest from: {region}")
-    residents = int(area.cells.inside.to_numpy()[sample.cells[:, 0]].sum())
+    area, generator, agents = synthesis = synthesise(loaded, profile.profile(), people, settings)
+    labels = area.inputs | labels_of(synthesis, loaded, path.name, settings)
+    residents = int(area.cells.inside.to_numpy()[agents.cells[:, 0]].sum())
     info = {
-        "inputs": {name: asdict(label) for name, label in {**area.inputs, "level": source}.items()},
+        "inputs": {name: asdict(label) for name, label in labels.items()},
         "people": people,
         "residents": residents,
         "days": settings.days,
         "seed": settings.seed,
         "sampling_fraction": residents / area.cells.population[area.cells.inside].sum(),
         "model": {"name": path.name, "sha256": digest, "surveys": loaded.card["surveys"]},
-        "level": asdict(sampler.level),
+        "level": generator.participation.level,
+        "mode_shares": dict(zip(MODES, generator.mode_shares.round(4).tolist(), strict=True)),
     }
-    write_run(folder, profile, area, simulate(area, sampler, sample, settings.days, progress), info)
+    write_run(folder, profile, area, simulate(synthesis, settings.days, progress), info)
 
 
 def populate(profile: Run, settings: Settings, model: File | None = None, progress: Progress = silent) -> Run:
     """The cached run of a profile."""
-    path = Path(model or MODEL)
+    path = Path(model or BUNDLED_MODEL)
     settings = replace(settings, people=settings.people or default_people(profile.info["population"]))
     key = cache.key_of(profile.info, asdict(settings), path.name, checksum(path))
     return cache.fetch(key, lambda folder: _simulate_into(folder, profile, settings, path, progress))
@@ -114,7 +110,7 @@ def generate_in(scratch: Path, place: Place, settings: Settings, model: File | N
     write_profile(
         scratch / "profile", build(replace(inputs, pois=replace(inputs.pois, service=inputs.pois.service or "extract")))
     )
-    _simulate_into(scratch / "run", Run(scratch / "profile"), settings, Path(model or MODEL), silent)
+    _simulate_into(scratch / "run", Run(scratch / "profile"), settings, Path(model or BUNDLED_MODEL), silent)
     return Run(scratch / "run")
 
 
@@ -127,21 +123,35 @@ def generate(
     seed: int = 0,
     stay_home: float | None = None,
     commute: float | None = None,
+    mode_shares: Mapping[str, float] | None = None,
     model: File | None = None,
+    grid: GridKind = "square",
+    boundary: Outline = "urban",
+    population: File | None = None,
+    pois: File | None = None,
+    jobs: File | None = None,
+    od: File | None = None,
+    zones: File | None = None,
+    surroundings: bool = True,
     progress: Progress = silent,
-    **inputs: Any,
+    **reading: Unpack[Reading],
 ) -> Run:
     """Synthetic people of an area, and their stays from a Monday on.
 
-    `place` is a profile, or is passed with the other `inputs` to `make_profile`. `people` defaults to 1% of the
-    residents. `stay_home` and `commute` are shares of residents on a weekday, and default to the area's.
+    `place` is a profile, or is passed to `make_profile` with the options from `grid` on. `people` defaults to 1% of the
+    residents. `stay_home` and `commute` are shares of residents on a weekday, and `mode_shares` of their trips, as in
+    `{"walk": 0.3}`. Each defaults to the area's.
     """
-    settings = Settings(people, days, seed, stay_home, commute)
+    settings = Settings(people, days, seed, stay_home, commute, mode_shares)
     if out is not None:
         check_destination(Path(out), with_people=True)
+    inputs: dict[str, Any] = {
+        "boundary": boundary,
+        **vars(Choices(grid, population, pois, jobs, od, zones, surroundings)),
+    }
     if not isinstance(place, Run):
-        place = make_profile(place, progress=progress, **inputs)
-    elif inputs:
-        raise InputError(f"A profile already has its {' and '.join(inputs)}. Give the place itself to change that.")
+        place = make_profile(place, progress=progress, **inputs, **reading)
+    elif changed := [name for name, value in inputs.items() if value != getattr(Choices(), name, "urban")] + [*reading]:
+        raise InputError(f"A profile already has its {' and '.join(changed)}. Give the place itself to change that.")
     run = populate(place, settings, model, progress)
     return run if out is None else run.save(out)

@@ -196,7 +196,7 @@ def batch(
     paths = {name: Path(value).absolute() for name, value in given.items() if value and Path(value).suffix}
     files = user_files({name: paths.get(name) for name in ("population", "pois")}, **reading)
     terms = {
-        **asdict(settings),
+        **{name: value for name, value in asdict(settings).items() if value or name != "mode_shares"},
         **given,
         **{name: checksum(path) for name, path in paths.items()},
         "offline": is_offline(),

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from worldmove_core import __version__
 from worldmove_core.errors import InputError
-from worldmove_core.model.levels import week_of
+from worldmove_core.model.customs import week_of
 from worldmove_core.places.boundary import Boundary, mend
 from worldmove_core.places.countries import countries
 from worldmove_core.places.projection import LocalProjection
@@ -27,7 +27,7 @@ from worldmove_core.profile.build import Profile
 from worldmove_core.sources.provenance import Provenance
 from worldmove_core.storage import checksum, staged
 
-FORMAT = 1
+FORMAT = 2  # format 1 has no ages, sexes, statuses, modes or travel times, and no trip at midnight
 MANIFEST = "run.json"
 PROFILE_FILES = ("boundary.geojson", "cells.parquet", "od.parquet")
 PEOPLE_FILES = ("people.parquet", "stays.parquet")
@@ -206,7 +206,7 @@ def write_profile(folder: Path, profile: Profile) -> None:
         "population": round(profile.cells.population[profile.cells.inside].sum()),
         "population_around": round(profile.cells.population[~profile.cells.inside].sum()),
         "inputs": {name: asdict(source) for name, source in profile.inputs.items()},
-        **dict.fromkeys(("people", "residents", "days", "seed", "sampling_fraction", "model", "level")),
+        **dict.fromkeys(("people", "residents", "days", "seed", "sampling_fraction", "model", "level", "mode_shares")),
     }
     write_manifest(folder, info)
 
@@ -228,4 +228,4 @@ def write_run(
                 if name not in writers:
                     writers[name] = stack.enter_context(pq.ParquetWriter(folder / name, table.schema))
                 writers[name].write_table(table, row_group_size=len(table))
-    write_manifest(folder, profile.info | info)
+    write_manifest(folder, profile.info | info | {"format_version": FORMAT})

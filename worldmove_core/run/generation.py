@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from worldmove_core.model.agents import Agents, draw
 from worldmove_core.model.bundle import Model
-from worldmove_core.model.day import Role
-from worldmove_core.model.devices import gpu_or_cpu
-from worldmove_core.model.levels import week_of
-from worldmove_core.model.week import Sampler
+from worldmove_core.model.customs import week_of
+from worldmove_core.model.networks.devices import gpu_or_cpu
+from worldmove_core.model.population import AGE_OF, SEXES, STATUSES, Status
+from worldmove_core.model.week import WeekGenerator
 from worldmove_core.profile.build import Profile
 from worldmove_core.progress import Progress, silent
-from worldmove_core.run.people import Sample, draw
 from worldmove_core.run.settings import Settings
 
 GROUP = 20_000  # people; part of what a seed means, so changing it changes every run
@@ -26,47 +26,49 @@ def device_for(person_days: int) -> str:
     return gpu_or_cpu() if person_days >= GPU_PERSON_DAYS else "cpu"
 
 
-class Cast(NamedTuple):
-    """What `simulate` needs."""
+class Synthesis(NamedTuple):
+    """An area's synthetic population, ready to be simulated."""
 
     profile: Profile  # with the flows of these people
-    sampler: Sampler
-    sample: Sample
+    generator: WeekGenerator
+    agents: Agents
 
 
-def cast(model: Model, profile: Profile, people: int, settings: Settings) -> Cast:
+def synthesise(model: Model, profile: Profile, people: int, settings: Settings) -> Synthesis:
     """Draw an area's people under a model."""
     area, rng = model.adapted(profile), np.random.default_rng(settings.seed)
-    level = model.level_in(area)[1].adjusted(settings.stay_home, settings.commute)
-    sampler = Sampler(model, area, level, rng, device_for(people * settings.days))
-    area = area.with_workers(sampler.role_shares[Role.WORKER])
-    return Cast(area, sampler, draw(area.cells, area.od, sampler.role_shares, people, rng))
+    participation = model.participation(area, settings.stay_home, settings.commute)
+    device = device_for(people * settings.days)
+    generator = WeekGenerator(model, area, participation, settings.mode_shares or {}, rng, device)
+    area = area.with_workers(participation.shares[Status.EMPLOYED].sum())
+    return Synthesis(area, generator, draw(area.cells, area.od, participation.shares, people, rng))
 
 
 def simulate(
-    profile: Profile, sampler: Sampler, sample: Sample, days: int, progress: Progress = silent
+    synthesis: Synthesis, days: int, progress: Progress = silent
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """Successive parts of the tables of people and of stays."""
-    cells, week = profile.cells, week_of(profile.boundary.country_code)
-    people, group = len(sample.role), min(GROUP, _GROUP_DAYS // days)
-    for first in range(0, people, group):
-        part = slice(first, first + group)
+    profile, generator, everyone = synthesis
+    cells, week, group = profile.cells, week_of(profile.boundary.country_code), min(GROUP, _GROUP_DAYS // days)
+    for first in range(0, len(everyone), group):
+        agents = everyone.take(slice(first, first + group))
 
-        def report(done: float, first: int = first) -> None:
-            progress("Generating days", (first + done * min(group, people - first)) / people)
+        def report(done: float, first: int = first, size: int = len(agents)) -> None:
+            progress("Generating days", (first + done * size) / len(everyone))
 
-        crowd = sampler.settle(sample.role[part], sample.cells[part])
-        stays = sampler.days(crowd, [week[today % 7] for today in range(days)], report)
+        anchors, stays = generator.days(agents, [week[today % 7] for today in range(days)], report)
         stays["person"] += first
         for position, axis in enumerate(("lon", "lat"), start=5):
             stays.insert(position, axis, cells[axis].to_numpy()[stays.cell])
-        home, anchors = crowd.cells[:, 0], pd.Series(crowd.cells[:, 1], dtype="Int32")
-        table = {
-            "person": np.arange(first, first + len(home), dtype=np.int32),
-            "home": home,
-            "work": anchors.where(crowd.role == Role.WORKER),
-            "school": anchors.where(crowd.role == Role.STUDENT),
-            "weight": sample.weight[part],
-            "inside": cells.inside.to_numpy()[home],
+        people = {
+            "person": np.arange(first, first + len(agents), dtype=np.int32),
+            "home": agents.cells[:, 0],
+            "work": pd.arrays.IntegerArray(anchors, agents.status != Status.EMPLOYED),
+            "school": pd.arrays.IntegerArray(anchors, agents.status != Status.STUDENT),
+            "weight": agents.weight,
+            "inside": cells.inside.to_numpy()[agents.cells[:, 0]],
+            "age": AGE_OF[agents.segment].astype(np.int8),
+            "sex": pd.Categorical.from_codes(agents.segment % len(SEXES), pd.Index(SEXES)),
+            "status": pd.Categorical.from_codes(agents.status, pd.Index(STATUSES)),
         }
-        yield pd.DataFrame(table), stays
+        yield pd.DataFrame(people), stays

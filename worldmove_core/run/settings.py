@@ -1,25 +1,29 @@
 """What a user can choose about a run, and the limits."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 
 from worldmove_core.errors import InputError
+from worldmove_core.model.day import MODES
 
 DEFAULT_SHARE = 0.01  # of residents
 DEFAULT_RANGE = (1_000, 100_000)  # people: enough to read a town's flows, few enough to wait for a megacity's
+SHARES_OFF = 0.015  # how far rounding may take the sum of some shares from the whole
 MAX_DAYS = 366
 MAX_PERSON_DAYS = 100_000_000  # about 2 GB on disk
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The size, seed and mobility level of a run; None takes the area's default."""
+    """The size, seed, mobility level and mode shares of a run; None takes the area's default."""
 
     people: int | None = None
     days: int = 7
     seed: int = 0
     stay_home: float | None = None
     commute: float | None = None
+    mode_shares: Mapping[str, float] | None = field(default=None, hash=False)  # of trips, for some or all modes
 
     def __post_init__(self) -> None:
         limits = {"days": (1, MAX_DAYS), "seed": (0, 2**63 - 1), "people": (1, MAX_PERSON_DAYS)}
@@ -40,6 +44,20 @@ class Settings:
             raise InputError(
                 f"The shares staying home ({self.stay_home:g}) and commuting ({self.commute:g}) add up to over 1."
             )
+        object.__setattr__(self, "mode_shares", _checked(self.mode_shares) if self.mode_shares else None)
+
+
+def _checked(given: Mapping[str, float]) -> dict[str, float]:
+    shares = {str(mode).strip().lower(): share for mode, share in given.items()}
+    for mode, share in shares.items():
+        if mode not in MODES:
+            raise InputError(f"There is no mode {mode[:20]!r}. The modes are {', '.join(MODES)}.")
+        if not (isinstance(share, Real) and 0 <= share <= 1):
+            raise InputError(f"The share of {mode} must lie between 0 and 1, not {str(share)[:20]}.")
+    total, is_whole = sum(shares.values()), len(shares) == len(MODES)
+    if total > 1 + SHARES_OFF or (is_whole and total < 1 - SHARES_OFF):
+        raise InputError(f"The mode shares add up to {total:.0%}. They must make {'' if is_whole else 'at most '}100%.")
+    return {mode: float(shares[mode]) for mode in MODES if mode in shares}
 
 
 def default_people(residents: float) -> int:

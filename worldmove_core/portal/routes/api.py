@@ -39,6 +39,7 @@ class RunRequest(BaseModel):
     seed: int = 0
     stay_home: float | None = None
     commute: float | None = None
+    mode_shares: dict[str, float] | None = None
     grid: GridKind = "square"
     boundary: Outline = "urban"
     population: Literal["", "estimate", *POPULATION_SERVICES] = ""  # type: ignore[valid-type]
@@ -47,7 +48,7 @@ class RunRequest(BaseModel):
 
     def order(self, hosted: bool) -> Order:
         """The order, once its place is known to be sound."""
-        settings = Settings(self.people, self.days, self.seed, self.stay_home, self.commute)
+        settings = Settings(self.people, self.days, self.seed, self.stay_home, self.commute, self.mode_shares)
         if sum(place is not None for place in (self.place, self.bbox, self.geometry)) != 1:
             raise InputError("Send a JSON object with one of place, bbox and geometry.")
         city, area = "" if self.place is None else str(choose(str(self.place))[0].id), ""

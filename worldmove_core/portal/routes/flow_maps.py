@@ -12,6 +12,7 @@ from scipy import sparse
 
 from worldmove_core.analysis import districts, flows, zones
 from worldmove_core.analysis.regions import Regions, each_in_one, regions_of
+from worldmove_core.analysis.selection import EVERYONE, Selection
 from worldmove_core.errors import InputError
 from worldmove_core.exports.tables import commuting_matrix
 from worldmove_core.places.projection import wrap
@@ -85,12 +86,24 @@ def outlines(regions: Regions) -> dict[str, list[Any]]:
     }
 
 
-def _trips(key: str, regions: Regions, window: Window) -> sparse.csr_array:
+def _trips(key: str, regions: Regions, window: Window, only: Selection) -> sparse.csr_array:
     run = layers.open_run(key)
-    moves, days = flows.trips(run.stays), flows.days_of(run, window.weekend)
+    moves, days = only.trips(run, flows.trips(run.stays)), flows.days_of(run, window.weekend)
     moves = moves[moves.day.isin(days) & moves.slot.between(window.first, window.end - 1)]
     ends = regions.of(moves.origin, moves.person), regions.of(moves.destination, moves.person)
     return sparse.csr_array((run.weights[moves.person] / max(len(days), 1), ends), (len(regions),) * 2)
+
+
+def _commuters(key: str, regions: Regions, only: Selection) -> sparse.csr_array:
+    """The workers of an age, each counted by the share of their trips to work that are by the mode."""
+    run = layers.open_run(key)
+    weight = run.weights * only.people(run) * run.people.work.notna()
+    if only.mode:
+        to_work = flows.trips(run.stays).query("purpose == 'work'")
+        weight *= (to_work["mode"] == only.mode).groupby(to_work.person).mean().reindex(weight.index, fill_value=0)
+    workers = run.people[weight > 0]
+    ends = tuple(regions.of(workers[end].to_numpy(int), workers.person) for end in ("home", "work"))
+    return sparse.csr_array((weight[weight > 0], ends), (len(regions),) * 2)
 
 
 def largest_crossing(matrix: sparse.csr_array) -> float:
@@ -126,10 +139,13 @@ def described(key: str, places: Places, matrix: sparse.csr_array, top: float | N
 
 
 @lru_cache(maxsize=32)
-def flows_json(key: str, zoning: str, km: int, window: Window | None) -> bytes:
+def flows_json(key: str, zoning: str, km: int, window: Window | None, only: Selection = EVERYONE) -> bytes:
     """Commuters, or the trips of a window."""
     places, top = places_of(key, zoning, km), None
-    matrix = _trips(key, places.regions, window) if window else places.commuters
+    if window:
+        matrix = _trips(key, places.regions, window, only)
+    else:
+        matrix = _commuters(key, places.regions, only) if only else places.commuters
     if window and window[:2] in PEAKS:
-        top = max(largest_crossing(_trips(key, places.regions, Window(*peak, window.weekend))) for peak in PEAKS)
+        top = max(largest_crossing(_trips(key, places.regions, Window(*peak, window.weekend), only)) for peak in PEAKS)
     return json.dumps(described(key, places, matrix, top), separators=(",", ":")).encode()

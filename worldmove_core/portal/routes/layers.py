@@ -7,7 +7,8 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from worldmove_core.analysis import presence
+from worldmove_core.analysis import flows, presence
+from worldmove_core.analysis.selection import Selection
 from worldmove_core.analysis.spots import Spots
 from worldmove_core.analysis.zones import Zones, sizes
 from worldmove_core.errors import InputError
@@ -64,14 +65,14 @@ def zones_json(key: str, km: int) -> bytes:
 
 
 @lru_cache(maxsize=8)
-def frames(key: str, km: int, measure: str) -> NDArray:
+def frames(key: str, km: int, measure: str, only: Selection) -> NDArray:
     """A measure a km2 in each zone, (moments, zones): one of `TIMED`, or a single moment of a column of the cells."""
     zones = zones_of(key, km)
     cells = zones.run.cells
     if measure in TIMED:
         if len(zones) * zones.run.info["days"] * SLOTS > MAX_FRAME_VALUES:
             raise InputError("That is too many zones for a heatmap. Choose wider ones.")
-        values = TIMED[measure](zones)
+        values = TIMED[measure](zones, only)
     elif measure == "popularity":
         return (100 * zones.total(cells.popularity) / np.bincount(zones.of_cell))[None].astype("<f4")
     elif measure == "pois":
@@ -85,18 +86,22 @@ def frames(key: str, km: int, measure: str) -> NDArray:
 
 @lru_cache(maxsize=8)
 def stays(key: str) -> bytes:
-    """The first people's stays as float32 rows of (person, first slot of the run, east, north, activity).
+    """The first people's stays as float32 rows of (person, first slot of the run, east, north, activity, minutes).
 
-    East and north are degrees from the area's middle, which float32 holds to the metre.
+    East and north are degrees from the area's middle, which float32 holds to the metre. Minutes are of the trip there.
     """
     run = open_run(key)
     table = run.stays[run.stays.person < ANIMATED_PEOPLE]
     person, cell, activity = table.person.to_numpy(), table.cell.to_numpy(), table.activity.cat.codes.to_numpy()
     moved = (np.diff(np.column_stack([person, cell, activity]), axis=0, prepend=-1) != 0).any(axis=1)
     person, cell, activity = person[moved], cell[moved], activity[moved]
-    offsets = Spots(run).locate(person, cell, activity) - [run.projection.lon, run.projection.lat]
+    lonlat = Spots(run).locate(person, cell, activity)
+    offsets = lonlat - [run.projection.lon, run.projection.lat]
+    minutes = flows.modes_and_minutes(table[moved], np.abs(np.diff(run.projection.to_km(lonlat) @ [1, 1j], prepend=0)))[
+        1
+    ]
     start = (table.day.to_numpy(int) * SLOTS + table.start_slot.to_numpy())[moved]
-    return np.column_stack([person, start, offsets, activity]).astype("<f4").tobytes()
+    return np.column_stack([person, start, offsets, activity, minutes]).astype("<f4").tobytes()
 
 
 @cache

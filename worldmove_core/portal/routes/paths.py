@@ -12,6 +12,7 @@ from functools import wraps
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -23,6 +24,9 @@ from worldmove_core.environment import ASSETS
 from worldmove_core.errors import InputError
 from worldmove_core.portal.jobs import queue, rate_limits
 from worldmove_core.portal.messages import explain
+
+if TYPE_CHECKING:
+    from worldmove_core.analysis.selection import Selection
 
 Handler = Callable[[Request], Response]
 _DAY = {"Cache-Control": "private, max-age=86400"}
@@ -97,6 +101,12 @@ def _world(request: Request) -> Response:
     return Response(layers.cities_json(), media_type="application/json")
 
 
+def _selection(request: Request) -> "Selection":
+    from worldmove_core.analysis.selection import OPTIONS, Selection
+
+    return Selection(*(request.query_params.get(name, "") for name in OPTIONS))
+
+
 @refusing(404)
 def _layer(request: Request) -> Response:
     from worldmove_core.portal.routes import layers
@@ -104,7 +114,7 @@ def _layer(request: Request) -> Response:
     key, km, name = (request.path_params[part] for part in ("key", "km", "name"))
     if name == "zones":
         return Response(layers.zones_json(key, km), media_type="application/json", headers=_DAY)
-    content = layers.stays(key) if name == "stays" else layers.frames(key, km, name).tobytes()
+    content = layers.stays(key) if name == "stays" else layers.frames(key, km, name, _selection(request)).tobytes()
     return Response(content, media_type="application/octet-stream", headers=_DAY | _RAW)
 
 
@@ -115,7 +125,9 @@ def _flows(request: Request) -> Response:
     asked = re.fullmatch(r"(\d\d?),(\d\d?),([01])", request.query_params.get("window", ""))
     window = Window(int(asked[1]), int(asked[2]), asked[3] == "1") if asked else None
     key, zoning, km = (request.path_params[part] for part in ("key", "zoning", "km"))
-    return Response(flows_json(key, zoning, km, window), media_type="application/json", headers=_DAY)
+    return Response(
+        flows_json(key, zoning, km, window, _selection(request)), media_type="application/json", headers=_DAY
+    )
 
 
 def _order_download(request: Request) -> queue.Job:

@@ -132,8 +132,7 @@ def _epidemic(key: str, run: Run) -> None:
 def _emissions(key: str, run: Run) -> None:
     with st.container(horizontal=True, wrap=False, vertical_alignment="bottom", key="row-of-inputs"):
         labels = {
-            "walk_km": ("Walked below, km", 0.5),
-            "road_share": ("Share by road", 0.05),
+            "bus_share": ("Share of transit by road", 0.05),
             "detour": ("Detour", 0.1),
             "free_speed": ("Free speed, km/h", 5.0),
         }

@@ -27,5 +27,7 @@ def show(key: str, bar: DeltaGenerator) -> None:
             slots = int(2 * hours[0]), int(2 * hours[1])
         window = flow_maps.Window(slots[0], slots[1], controls.choose("On a", kinds, "on", 120)) if slots else None
         zoning = controls.choose("Zones", ZONINGS, "zoning", 125) or controls.my_zones() or "districts"
-    unit = "Trips (synthetic)" if window else f"Commuters ({run.inputs['od'].standing})"
-    maps.show(scenes.flow_map(key, zoning, window, unit))
+        only = controls.selection(run, *["purpose"] * (window is None))
+    status = "synthetic" if window or only else run.inputs["od"].standing
+    unit = f"{'Trips' if window else 'Commuters'}{f', {only}' if only else ''} ({status})"
+    maps.show(scenes.flow_map(key, zoning, window, only, unit))

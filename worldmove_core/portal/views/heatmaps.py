@@ -28,6 +28,8 @@ def show(key: str, bar: DeltaGenerator) -> None:
             run, run.info["people"] / (15 if measure == "present" else 60), "heat_km", math.ceil(finest)
         )
         two = st.toggle("Side by side", key="two", **controls.LINKED)
+        only = controls.selection(run)
+    unit += f", {only}" * bool(only)
     first = 24 if measure in ("present", "day-minus-night") else 16
     note = f"Synthetic people, scaled up, on one scale for all times. Time in {run.info['time_zone']}."
-    maps.show(scenes.heat(key, km, measure, unit, [first, 44] if two else [first]) | {"note": note})
+    maps.show(scenes.heat(key, km, measure, unit, [first, 44] if two else [first], only) | {"note": note})

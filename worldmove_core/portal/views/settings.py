@@ -7,6 +7,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from worldmove_core.errors import InputError
+from worldmove_core.model.day import MODES
 from worldmove_core.portal import uploads
 from worldmove_core.portal.addresses import is_hosted
 from worldmove_core.portal.jobs import orders
@@ -41,11 +42,19 @@ def _settings() -> dict[str, Any]:
         )
         for column, label, name in ((left, "Stay home", "stay_home"), (right, "Commute", "commute"))
     ]
+    with st.expander("Mode shares, % of trips"), st.container(horizontal=True):
+        modes = {
+            mode: st.number_input(
+                mode.capitalize(), 0, 100, None, 5, placeholder="Estimated", key=mode, width=140, **LINKED
+            )
+            for mode in MODES
+        }
     model = controls.upload("A fine-tuned model", "model", ["safetensors"])
     if sum(share or 0 for share in shares) > 100:
         raise InputError(f"Under Settings, {shares[0]}% staying home and {shares[1]}% commuting add up to over 100%.")
     stay_home, commute = (None if share is None else share / 100 for share in shares)
-    return {"grid": grid, "model": model, "settings": Settings(people, days, seed, stay_home, commute)}
+    mode_shares = {mode: share / 100 for mode, share in modes.items() if share is not None}
+    return {"grid": grid, "model": model, "settings": Settings(people, days, seed, stay_home, commute, mode_shares)}
 
 
 def _names_zones(token: str) -> bool:

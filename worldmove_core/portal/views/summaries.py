@@ -9,7 +9,7 @@ from worldmove_core.portal.widgets import charts
 
 
 def show(key: str, bar: DeltaGenerator) -> None:
-    """Daily rhythm, trip lengths and commute lengths."""
+    """Daily rhythm, the lengths of trips and commutes, modes and ages."""
     run = layers.open_run(key)
     kinds = {
         name: days
@@ -29,3 +29,22 @@ def show(key: str, bar: DeltaGenerator) -> None:
         charts.bands(summaries.trip_lengths(run), "Trip lengths", "trips")
     with right:
         charts.bands(summaries.commute_lengths(run), "Commute lengths", "commuters")
+    if "age" not in run.people:
+        return
+    left, right = st.columns(2)
+    with left:
+        x, y = (
+            {"field": "mode", "sort": None, "title": None, "axis": {"labelAngle": 0}},
+            charts.share("share", "Share of trips"),
+        )
+        title = f"Modes ({run.inputs['modes'].standing})"
+        charts.draw(
+            summaries.mode_shares(run).reset_index(), title, {"type": "bar", "color": charts.BLUE}, 140, x=x, y=y
+        )
+    with right:
+        x, y = (
+            {"field": "age", "title": "From age", "axis": {"labelAngle": 0}},
+            charts.share("share", "Share of residents"),
+        )
+        colour = charts.series("status")
+        charts.draw(summaries.ages(run).reset_index(), "Ages (estimated)", "bar", 140, x=x, y=y, color=colour)

@@ -3,10 +3,21 @@
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from worldmove_core.model.population import AGES
 from worldmove_core.portal.routes import layers
 from worldmove_core.portal.widgets import charts, controls, maps, scenes
+from worldmove_core.run.folder import Run
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+
+
+def _described(run: Run, person: int) -> str:
+    if "age" not in run.people:
+        return ""
+    age, sex, status = run.people.loc[person, ["age", "sex", "status"]].tolist()
+    years = next((f"{age} to {older - 1}" for older in AGES if older > age), f"{age} or over")
+    status = status.replace("other", "neither employed nor a student")
+    return f": {'female' if sex == 'f' else 'male'}, {years}, {status}"
 
 
 def show(key: str, bar: DeltaGenerator) -> None:
@@ -34,17 +45,19 @@ def show(key: str, bar: DeltaGenerator) -> None:
     if person is not None:
         stays = run.stays[run.stays.person == person]
         days = [f"{day + 1} {WEEKDAYS[day % 7]}" for day in stays.day]
-        table = stays[["activity", "cell"]].assign(day=days, hour=stays.start_slot / 2, until=stays.end_slot / 2)
+        table = stays.filter(["activity", "cell", "mode", "travel_min"]).assign(
+            day=days, hour=stays.start_slot / 2, until=stays.end_slot / 2
+        )
         rows, mark = {"field": "day", "sort": None, "title": None}, {"type": "bar", "stroke": "white"}
         height = 24 * run.info["days"]
         charts.draw(
             table,
-            f"The days of person {person}",
+            f"The days of person {person}{_described(run, person)}",
             mark,
             height,
             x=charts.HOUR,
             x2={"field": "until"},
             y=rows,
             color=charts.activities(),
-            detail={"field": "cell"},
+            detail=[{"field": name} for name in ("cell", "mode", "travel_min") if name in table],
         )

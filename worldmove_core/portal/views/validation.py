@@ -11,7 +11,6 @@ from streamlit.delta_generator import DeltaGenerator
 
 from worldmove_core.analysis import metrics, verdict
 from worldmove_core.analysis.embeddings import embedding_table
-from worldmove_core.analysis.laws import PUBLISHED
 from worldmove_core.analysis.validation import COVERAGE, Validation, validate
 from worldmove_core.portal.routes import flow_maps, layers
 from worldmove_core.portal.views import benchmark
@@ -56,12 +55,15 @@ def _distributions(result: Validation) -> None:
                     color=charts.series("side"),
                     order={"field": "share"},
                 )
-    columns[-1].markdown("**Exponents of the scaling laws**")
-    columns[-1].dataframe(result.laws[list(result.days)].round(2))
-    ranges = ", ".join(f"{law} {low} to {high}" for law, (low, high) in PUBLISHED.items())
+    columns[-1].markdown("**Exponents of the scaling laws, and predictability**")
+    laws = result.laws[list(result.days)].map("{:.2f}".format, na_action="ignore").fillna("")
+    for name, side in (("five surveys", "surveys"), ("the paper", "published")):
+        low, high = (result.laws[f"{side} {end}"].map("{:.2f}".format, na_action="ignore") for end in ("from", "to"))
+        laws[name] = (low + " to " + high).fillna("")
+    columns[-1].dataframe(laws)
     columns[-1].caption(
-        "What counts is that generated and real agree. The paper fits them in a way that it does not state, so real "
-        f"surveys too often fall outside its ranges: {ranges}."
+        "The surveys' exponents are fitted as the run's are, so a gap from those is the model's. The paper does not "
+        "state its method, and real surveys too fall outside its ranges."
     )
     table = result.motifs.rename_axis(index="motif", columns="side").stack().rename("share").reset_index().dropna()
     x, offset = (

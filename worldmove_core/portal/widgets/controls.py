@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
+from worldmove_core.analysis.selection import OPTIONS, Selection
 from worldmove_core.analysis.zones import size_for, sizes
 from worldmove_core.errors import InputError
 from worldmove_core.files.preview import preview
@@ -37,6 +38,19 @@ def zone_width(run: Run, zones: float, key: str, least: int = 1) -> int:
     widths = {f"{km} km": km for km in sizes(run) if km >= least}
     chosen = choose("Zone width", {"Auto width": 0, **widths}, key, 130)
     return chosen or max(size_for(run, zones), min(widths.values()))
+
+
+def selection(run: Run, *without: str) -> Selection:
+    """A button that opens filters by age, purpose and mode, where the run has them."""
+    names = [name for name in OPTIONS if name not in without and (name == "purpose" or "age" in run.people)]
+    if not names:
+        return Selection()
+    with st.popover("Filter", icon=":material/filter_list:"):
+        chosen = {
+            name: st.selectbox(name.capitalize(), OPTIONS[name], None, placeholder="Any", key=name, width=190, **LINKED)
+            for name in names
+        }
+    return Selection(**{name: value for name, value in chosen.items() if value})
 
 
 def my_zones() -> str:

@@ -3,12 +3,13 @@
 import pandas as pd
 import streamlit as st
 
-from worldmove_core.analysis.emissions import FLEET, FUELS, read_fleet
+from worldmove_core.analysis.fleet import FLEET, FUELS, ROAD_MODES, read_fleet
 from worldmove_core.portal import state, uploads
 
 _NUMBER = st.column_config.NumberColumn
 COLUMNS = {
     "vehicle": st.column_config.TextColumn("Vehicle", default="new", required=True, max_chars=40),
+    "mode": st.column_config.SelectboxColumn("Mode", options=ROAD_MODES, default="car", required=True),
     "fuel": st.column_config.SelectboxColumn("Fuel", options=list(FUELS), default="electric", required=True),
     "share": _NUMBER("Share", default=0, min_value=0, required=True),
     "occupancy": _NUMBER("People aboard", default=1.4, min_value=0.1, required=True),
@@ -23,12 +24,12 @@ def edit() -> pd.DataFrame:
     if not session.get("fleet-editor") or "fleet-start" not in session:
         session["fleet-start"] = read_fleet(uploads.path_of(token)) if token else FLEET
     st.caption(
-        "**Share** is of the passenger km by road, and the shares must make 1. **Size** is the fuel that it burns "
-        "against a car. An electric vehicle has no tailpipe CO₂. Add a vehicle in the last row."
+        "**Share** is of the passenger km by its mode, and each mode's must make 1. **Size** is the fuel that it "
+        "burns against a car. An electric vehicle has no tailpipe CO₂. Add a vehicle in the last row."
     )
     fleet = st.data_editor(
         session["fleet-start"],
-        width=560,
+        width=640,
         hide_index=True,
         column_config=COLUMNS,
         num_rows="dynamic",

@@ -2,12 +2,14 @@
 
 from functools import lru_cache
 from typing import Any
+from urllib.parse import urlencode
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from worldmove_core.analysis.regions import Regions
+from worldmove_core.analysis.selection import EVERYONE, Selection
 from worldmove_core.model.day import ACTIVITIES, SLOTS
 from worldmove_core.places.catalogue import City
 from worldmove_core.places.projection import wrap
@@ -39,6 +41,10 @@ def _frame(key: str) -> Scene:
     return {"place": f"{boundary.projection}", "bounds": bounds, "outline": outline, "title": run.name}
 
 
+def _query(only: Selection, **more: str) -> str:
+    return "?" + urlencode({name: value for name, value in (vars(only) | more).items() if value})
+
+
 def _round(values: NDArray, figures: int = 2) -> list[float]:
     """Values to so many significant figures."""
     places = figures - 1 - np.floor(np.log10(np.abs(values), where=np.abs(values) > 0, out=np.zeros(len(values))))
@@ -56,10 +62,10 @@ def _scale(values: NDArray, measure: str) -> Scene:
     return {"breaks": _round(top * np.array([0.03, 0.08, 0.16, 0.28, 0.45, 0.68, 1])), "colours": SEQUENTIAL}
 
 
-def heat(key: str, km: int, measure: str, unit: str, clocks: list[int]) -> Scene:
+def heat(key: str, km: int, measure: str, unit: str, clocks: list[int], only: Selection = EVERYONE) -> Scene:
     """Zones coloured by a measure. `clocks` has the first moment of each pane, and is empty for a still map."""
-    values, address = layers.frames(key, km, measure), f"{prefix()}/runs/{key}/layers/{km}"
-    scene = {"kind": "heat", "zones": f"{address}/zones", "values": f"{address}/{measure}", "unit": unit}
+    values, address = layers.frames(key, km, measure, only), f"{prefix()}/runs/{key}/layers/{km}"
+    scene = {"kind": "heat", "zones": f"{address}/zones", "values": f"{address}/{measure}{_query(only)}", "unit": unit}
     return {**_frame(key), **scene, **_scale(values, measure), "moments": len(values), "clocks": clocks}
 
 
@@ -121,14 +127,22 @@ def people(key: str, person: int | None) -> Scene:
     }
 
 
-def flow_map(key: str, zoning: str, window: flow_maps.Window | None, unit: str) -> Scene:
+def flow_map(key: str, zoning: str, window: flow_maps.Window | None, only: Selection, unit: str) -> Scene:
     """Arrows between places, which the browser fetches for each zoom."""
     widths = flow_maps.widths(key, zoning)
     if not widths[0]:
         flow_maps.places_of(key, zoning, 0)  # so that the page, and not the map, tells what is wrong with a file
-    query = f"?window={window.first},{window.end},{window.weekend:d}" if window else ""
+    query = _query(only, window=f"{window.first},{window.end},{window.weekend:d}" if window else "")
     levels = [(km, f"{prefix()}/runs/{key}/flows/{zoning}/{km}{query}") for km in widths]
-    return {**_frame(key), "kind": "flows", "levels": levels, "unit": unit, "trips": bool(window), "panel": True}
+    return {
+        **_frame(key),
+        "kind": "flows",
+        "levels": levels,
+        "unit": unit,
+        "trips": bool(window),
+        "filtered": bool(only),
+        "panel": True,
+    }
 
 
 def fixed_flow_map(key: str, data: dict[str, Any], unit: str) -> Scene:

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import worldmove_core as wm
+from worldmove_core.analysis import flows, summaries
+from worldmove_core.model.repetition import UsualHours
+
+
+def unbroken(run):
+    """Stays joined across midnight."""
+    stays = run.stays.assign(hours=(run.stays.end_slot - run.stays.start_slot) / 2)
+    visit = (stays["mode"].notna() | (stays.person.diff() != 0)).cumsum()
+    return stays.groupby(visit).agg({"person": "first", "activity": "first", "hours": "sum", "day": "nunique"})
+
+
+def test_nobody_stays_out_for_twenty_hours_and_a_night_shift_is_one_stay(city):
+    stays = unbroken(city)
+    nights = stays.query("activity == 'work' and day == 2")
+    assert stays.hours[stays.activity != "home"].max() < 20
+    assert 6 <= nights.hours.median() <= 13
+    assert len(nights) > 2 * nights.person.nunique() > 40
+
+
+@pytest.mark.parametrize(("purpose", "least", "most"), [("work", 15, 35), ("education", 5, 35)])
+def test_people_keep_their_hours(city, purpose, least, most):
+    starts = flows.trips(city.stays).query("purpose == @purpose and day < 5").groupby(["person", "day"]).slot.min()
+    regulars = starts.groupby("person").agg(["std", "size"]).query("size >= 3")
+    assert least <= 30 * regulars["std"].median() <= most
+
+
+def test_people_move_around_midnight(city):
+    trips = flows.trips(city.stays).slot.value_counts()
+    assert trips[1] < trips[0] < 2 * trips[47]
+
+
+@given(st.integers(0, 99), st.floats(0, 1))
+def test_a_days_hours_have_the_spread_of_the_usual_ones(seed, correlation):
+    rng, group = np.random.default_rng(seed), np.arange(4000) % 2
+    usual = rng.poisson([16, 34], (4000, 2))
+    usual[group == 1] = 40, 48
+    today = UsualHours(usual, group, rng).on_a_day(np.full(4000, correlation), rng)
+    assert (today[group == 1] == [40, 48]).all()
+    assert today[group == 0].std(axis=0) == pytest.approx(usual[group == 0].std(axis=0), rel=0.06)
+
+
+def test_tokyo_lagos_and_jakarta_keep_their_own_hours_and_weeks():
+    runs = {name: wm.generate(name, people=2500) for name in ("Tokyo", "Lagos, Nigeria", "Jakarta")}
+    tokyo, lagos, jakarta = (summaries.rhythm(run, [0, 1, 2, 3, 4]) for run in runs.values())
+    assert tokyo.work[38] > 1.5 * jakarta.work[38]  # at 19:00
+    assert jakarta.education[13] > 3 * tokyo.education[13]  # at 06:30
+    assert lagos.education[22] > 1.3 * tokyo.education[22]
+    saturdays = [summaries.rhythm(run, [5]).work[22] / summaries.rhythm(run, [2]).work[22] for run in runs.values()]
+    assert saturdays[0] + 0.2 < min(saturdays[1:])

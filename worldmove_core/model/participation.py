@@ -1,0 +1,137 @@
+"""Participation rates: who goes to work, to study or out at all, by who they are and by their region."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import brentq
+from scipy.special import ndtr, ndtri
+
+from worldmove_core.model.customs import SATURDAY, Customs
+from worldmove_core.model.population import IS_ADULT, SEGMENTS, Status
+from worldmove_core.model.sampling import CERTAIN, probit_shift
+from worldmove_core.places.countries import countries
+
+WORLD = "World"
+MOTORISED, MOTORISED_VEHICLES = "Countries with many cars", 0.33  # a resident
+OWN = "the data on which the model was fine-tuned"
+MOST_EMPLOYED = 0.9  # of adults; to send more to work, a run raises their attendance
+# How far each rate's probit moves as more people stay home: its rough slope on that of outings, across the surveys.
+_LOADINGS = {"attendance": 0.3, "schooling": 0.6, "outing": 1.0}
+
+
+@dataclass(frozen=True)
+class Rates:
+    """A region's weekday."""
+
+    attendance: float  # the share of the employed who go to work
+    schooling: float  # the share of students who go to study
+    outing: float  # the chance that anyone else goes out, before the effect of their age and sex
+    trips: float  # by each person who goes out
+    # A fine-tuned model's own shares, in place of the area's.
+    employed: float | None = None
+    students: float | None = None
+    second_shift: float | None = None
+
+
+@dataclass(frozen=True)
+class Effects:
+    """What each segment adds to the probit of each choice. A greater `chain` is a longer one."""
+
+    work: list[float]
+    study: list[float]
+    outing: list[float]
+    chain: list[float]
+
+
+NO_EFFECTS = Effects(*[[0.0] * SEGMENTS] * 4)
+
+
+@dataclass(frozen=True)
+class Participation:
+    """The rates of one population, whose shares are (statuses, segments)."""
+
+    shares: NDArray
+    rates: Rates
+    effects: Effects
+
+    def _attending(self, attendance: float, schooling: float) -> NDArray:
+        probits = np.full(self.shares.shape, -np.inf)
+        for status, effects, rate in (
+            (Status.EMPLOYED, np.array(self.effects.work), attendance),
+            (Status.STUDENT, np.array(self.effects.study), schooling),
+        ):
+            probits[status] = effects + probit_shift(effects, self.shares[status], rate)
+        return probits
+
+    def weekday(self) -> tuple[NDArray, NDArray]:
+        """The probits of going to the anchor, (statuses, segments), and else of going out, (segments,)."""
+        outing = ndtri(self.rates.outing).clip(-CERTAIN, CERTAIN) + np.array(self.effects.outing)
+        return self._attending(self.rates.attendance, self.rates.schooling), outing
+
+    def weekend(self, weekday: int, ratios: list[float], customs: Customs) -> tuple[NDArray, NDArray]:
+        """As `weekday`, on a day whose shares going out, to work and to study are in some `ratios` to a weekday's."""
+        usual, effects = np.array([self.rates.attendance, self.rates.schooling]), np.array(self.effects.outing)
+        free = self.shares * ndtr(-self._attending(*usual * ratios[1:]))
+        going_out = (1 - self.stay_home) * ratios[0] - (1 - free.sum())
+        outing = effects + probit_shift(effects, free.sum(axis=0), going_out / max(free.sum(), 1e-9))
+        return self._attending(*usual * (ratios[1:] + customs.saturday * (weekday == SATURDAY))), outing
+
+    @property
+    def stay_home(self) -> float:
+        """The share of people who do not go out on a weekday."""
+        attending, outing = self.weekday()
+        return float((self.shares * ndtr(-attending) * ndtr(-outing)).sum())
+
+    @property
+    def level(self) -> dict[str, float]:
+        """The shares of all people on a weekday, as run.json records them."""
+        _, employed, students = self.shares.sum(axis=1)
+        level = {
+            "stay_home": self.stay_home,
+            "commute": employed * self.rates.attendance,
+            "study": students * self.rates.schooling,
+            "trips": self.rates.trips,
+            "attendance": self.rates.attendance,
+        }
+        return {name: round(float(value), 4) for name, value in level.items()}
+
+    def with_stay_home(self, share: float, moving: tuple[str, ...] = tuple(_LOADINGS)) -> "Participation":
+        """The participation under which a share stay home, with the probits of some rates moved together."""
+
+        def moved(shift: float) -> "Participation":
+            probits = {name: ndtri(np.clip(getattr(self.rates, name), 1e-3, 1 - 1e-3)) for name in moving}
+            return replace(
+                self,
+                rates=replace(self.rates, **{n: float(ndtr(p + _LOADINGS[n] * shift)) for n, p in probits.items()}),
+            )
+
+        most = CERTAIN / min(_LOADINGS.values())
+        reachable = np.clip(share, moved(most).stay_home, moved(-most).stay_home)
+        return moved(brentq(lambda shift: moved(shift).stay_home - reachable, -most, most, xtol=1e-4))
+
+
+def commuting(rates: Rates, commute: float, shares: NDArray) -> Rates:
+    """The rates under which a share of a population go to work: more or fewer of them have a job."""
+    attendance = min(max(rates.attendance, commute / (MOST_EMPLOYED * shares[:, IS_ADULT].sum())), 1)
+    return replace(rates, attendance=attendance, employed=commute / attendance)
+
+
+def region_of(country_code: str) -> str:
+    """A country's region, which is the world where no survey has been made nearby."""
+    continent = countries()[country_code].continent
+    if country_code in ("US", "CA"):
+        return "North America"
+    if continent in ("North America", "South America"):
+        return "Latin America"
+    if continent == "Europe" or country_code in ("AU", "NZ"):
+        return "Europe and Australasia"
+    if country_code in ("IN", "PK", "BD", "NP", "LK", "AF"):
+        return "South Asia"
+    return "Africa" if continent == "Africa" else WORLD
+
+
+def areas_of(country_code: str) -> list[str]:
+    """The areas whose rates bear on a country, from the narrowest."""
+    region, is_motorised = region_of(country_code), countries()[country_code].vehicles >= MOTORISED_VEHICLES
+    return [country_code, *[region] * (region != WORLD), *[MOTORISED] * is_motorised, WORLD]

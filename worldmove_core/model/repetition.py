@@ -1,0 +1,83 @@
+"""How days repeat: each choice has a personal effect, and a daily one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr, ndtri
+
+from worldmove_core.model.agents import Agents
+from worldmove_core.model.population import Status
+from worldmove_core.model.sampling import correlated
+
+# Censuses, and so the flows, put home workers' jobs in their own cell. This probit halves the trips to such jobs, which
+# brings their share of commutes near to the surveys'.
+HOME_WORKING = 1.3
+
+
+@dataclass(frozen=True)
+class Repetition:
+    """The share of the variance of each daily choice that is the person's own."""
+
+    work: float  # going to it
+    study: float
+    outing: float
+    chain: float  # its length, and the times of its secondary activities
+    work_hours: float
+    study_hours: float
+    mode: float
+    weekend: float  # the correlation of a person's effects on working at weekends and on weekdays
+
+
+class UsualHours:
+    """Some people's usual start and end, (n, 2) slots, about which their days vary.
+
+    A day moves a person among the others of their `group` in order of their hours (a Gaussian copula), so that each
+    single day has the same spread of hours as the usual ones.
+    """
+
+    def __init__(self, hours: NDArray, group: NDArray, rng: np.random.Generator) -> None:
+        size = np.bincount(group)
+        self._first, self._size = (np.cumsum(size) - size)[group, None], size[group, None]
+        order = np.argsort(100.0 * group[:, None] + hours + rng.random((len(hours), 1)), axis=0)
+        self._sorted = np.take_along_axis(hours, order, axis=0)
+        self._scores = ndtri((np.argsort(order, axis=0) - self._first + 0.5) / self._size)
+
+    def on_a_day(self, correlation: NDArray, rng: np.random.Generator) -> NDArray:
+        """A day's hours. `correlation` is each person's, between two days."""
+        share = correlation[:, None]
+        scores = share**0.5 * self._scores + (1 - share) ** 0.5 * rng.standard_normal(share.shape)
+        rank = np.minimum(ndtr(scores) * self._size, self._size - 1).astype(np.intp)
+        return np.take_along_axis(self._sorted, self._first + rank, axis=0)
+
+
+class PersonalEffects:
+    """Standard normal effects of some people, and each day's draws about them."""
+
+    def __init__(self, repetition: Repetition, agents: Agents, channels: int, rng: np.random.Generator) -> None:
+        is_student, workers = agents.status == Status.STUDENT, np.flatnonzero(agents.status == Status.EMPLOYED)
+        self._repetition, self._is_student, self._rng = repetition, is_student, rng
+        self._weekday, other, self._outing, self._chain = rng.standard_normal((4, len(is_student)), np.float32)
+        # The workers' effects are dealt out again, so that those on which they seldom go fall to home workers.
+        is_local = agents.cells[workers, 0] == agents.cells[workers, 1]
+        ranked = workers[np.argsort(self._weekday[workers] + HOME_WORKING * is_local)]
+        self._weekday[ranked] = np.sort(self._weekday[workers])
+        self._weekend = repetition.weekend * self._weekday + (1 - repetition.weekend**2) ** 0.5 * other
+        self._timing = rng.standard_normal((len(is_student), channels), np.float32)
+
+    def attending(self, is_weekend: bool) -> NDArray:
+        """Draws for going to work or school."""
+        personal, shares = self._weekend if is_weekend else self._weekday, self._repetition
+        return np.where(self._is_student, *(correlated(personal, s, self._rng) for s in (shares.study, shares.work)))
+
+    def outing(self) -> NDArray:
+        """Draws for going out otherwise."""
+        return correlated(self._outing, self._repetition.outing, self._rng)
+
+    def chain(self, who: NDArray) -> NDArray:
+        """Draws for the length of some people's chains."""
+        return correlated(self._chain[who], self._repetition.chain, self._rng)
+
+    def timing(self, who: NDArray) -> NDArray:
+        """The denoiser's noise for the timing of some people's days."""
+        return correlated(self._timing[who], self._repetition.chain, self._rng)

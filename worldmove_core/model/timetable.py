@@ -1,0 +1,78 @@
+"""Single days joined into a week: nights carried over midnight, and a table of stays with the trips to them."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from worldmove_core.model.chains import night_of
+from worldmove_core.model.day import ACTIVITIES, MAX_STAYS, MODES, SLOT_MINUTES, SLOTS, TRIP_ROOM, Activity
+from worldmove_core.model.modes import ModeChoice, Trips
+from worldmove_core.model.sampling import inverse_cdf
+
+LONGEST_NIGHT = 26  # slots, of a stay that passes midnight; a shift of twelve hours and the way there
+
+
+class Timetable:
+    """Arrays of (people, days, 1 + MAX_STAYS). The first stay of a day is the end of a night away, and often empty."""
+
+    def __init__(self, home: NDArray, home_cell: NDArray, days: int) -> None:
+        shape = len(home), days, 1 + MAX_STAYS
+        self.start = np.full(shape, SLOTS, np.int8)
+        self.point = np.zeros(shape, np.complex64)
+        self.cell = np.zeros(shape, np.int32)
+        self.activity = np.full(shape, Activity.HOME, np.int8)
+        self.start[..., :2] = 0
+        self.point[..., 1] = home[:, None]
+        self.cell[..., 1] = home_cell[:, None]
+
+    def fill(self, who: NDArray, today: int, *stays: NDArray) -> None:
+        """Set some people's day: the start, point, cell and activity of its stays, each (n, MAX_STAYS)."""
+        arrays: list[NDArray] = [self.start, self.point, self.cell, self.activity]
+        for array, values in zip(arrays, stays, strict=True):
+            array[who, today, 1:] = values
+
+    def carry_nights(self, returns: NDArray, rng: np.random.Generator) -> None:
+        """End each stay that is open at midnight on the next day. The first follows the last, so a week can repeat."""
+        last = (self.start < SLOTS).sum(axis=2) - 1
+        person, today = np.nonzero(np.take_along_axis(self.activity, last[..., None], axis=2)[..., 0] != Activity.HOME)
+        evening, tomorrow = (person, today, last[person, today]), (today + 1) % self.start.shape[1]
+        for values in (self.point, self.cell, self.activity):
+            values[person, tomorrow, 0] = values[evening]
+        at_anchor, began = self.activity[evening] < Activity.SHOP, self.start[evening]
+        # A shift ends at the same time every night.
+        uniform = np.where(at_anchor, rng.random(len(last))[person], rng.random(len(person)))
+        morning = inverse_cdf(returns, night_of(at_anchor, began), uniform)
+        latest = np.minimum(began + LONGEST_NIGHT - SLOTS, self.start[person, tomorrow, 2] - 1)
+        self.start[person, tomorrow, 1] = morning.clip(max=latest.clip(min=0))
+
+    def stays(self, choice: ModeChoice, segment: NDArray, density: NDArray, is_resident: NDArray) -> pd.DataFrame:
+        """Stays that tile each day, with the columns of stays.parquet but `lon` and `lat`. Arguments are by person."""
+        _, days, width = self.start.shape
+        kept = np.flatnonzero(np.diff(self.start, append=np.int8(SLOTS)) > 0)
+        start, cell, activity = (values.ravel()[kept] for values in (self.start, self.cell, self.activity))
+        moved = (cell != np.roll(cell, 1)) | (activity != np.roll(activity, 1))
+        kept, start, cell, activity, moved = (v[moved | (start == 0)] for v in (kept, start, cell, activity, moved))
+        person, today = np.divmod(kept // width, days)
+        opens = (start == 0) & (today == 0)
+        mode, minutes = np.full(len(kept), -1, np.int8), np.zeros(len(kept), np.int16)
+        if len(at := np.flatnonzero(moved & ~opens)):
+            who, point = person[at], self.point.ravel()[kept]
+            trips = Trips(
+                who, np.abs(point[at] - point[at - 1]), activity[at - 1], activity[at], segment[who], density[who]
+            )
+            mode[at] = choice.modes(trips, is_resident)
+            gaps = np.diff(kept[at] // width * SLOTS + start[at], prepend=-SLOTS, append=np.iinfo(np.int32).max)
+            gaps[1:-1][np.diff(who) != 0] = SLOTS
+            minutes[at] = choice.minutes(trips, mode[at], TRIP_ROOM * SLOT_MINUTES * (gaps[:-1] + gaps[1:]))
+        following = np.roll(start, -1)
+        table = {
+            "person": person.astype(np.int32),
+            "day": today.astype(np.int16),
+            "start_slot": start.astype(np.int16),
+            "end_slot": np.where(following == 0, SLOTS, following).astype(np.int16),
+            "cell": cell,
+            "activity": pd.Categorical.from_codes(activity, pd.Index(ACTIVITIES)),
+            "mode": pd.Categorical.from_codes(mode, pd.Index(MODES)),
+            "travel_min": pd.arrays.IntegerArray(minutes, mode < 0),
+        }
+        return pd.DataFrame(table)

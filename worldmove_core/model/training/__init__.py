@@ -1,0 +1,1 @@
+"""From surveys or traces to a model: its tables, its networks, and fine-tuning."""

@@ -1,0 +1,75 @@
+"""Count the frequencies of activity chains."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
+
+from worldmove_core.model.chains import FULL, NIGHTS, PATTERNS, SHIFTS, ChainFrequencies, pattern_of
+from worldmove_core.model.customs import SATURDAY
+from worldmove_core.model.day import SLOTS
+
+LEAST_PEOPLE = 10  # a rarer chain counts towards a similar common one, so that none singles out a respondent
+PRIOR_DAYS = 30  # in fine-tuning, the old frequencies count for this many days in each row
+WEEKEND_PRIOR_DAYS = 50  # weekend days are scarce, and borrow the weight of so many from weekdays
+_SIMPLEST = ["HAH", *["HWH"] * (len(SHIFTS) - 1), "HW", *["HWH"] * len(SHIFTS)]  # by pattern, for one that nobody has
+
+
+def _common(chains: pd.Series, common: list[str]) -> NDArray:
+    """The position among some common chains of the one that is most like each."""
+
+    def similar(rare: str) -> int:
+        def gap(other: str) -> tuple[int, ...]:
+            kinds = (
+                ("W" in rare) != ("W" in other),
+                rare.endswith("W") != other.endswith("W"),
+                (rare == "H") != (other == "H"),
+            )
+            return *kinds, abs(len(set(rare)) - len(set(other))), Levenshtein.distance(rare, other)
+
+        return common.index(min(common, key=gap))
+
+    return chains.map({chain: similar(chain) for chain in chains.unique()}).to_numpy()
+
+
+def _shares(counts: NDArray) -> list:
+    return (counts / counts.sum(axis=-1, keepdims=True).clip(min=1e-30)).round(6).tolist()
+
+
+def recounted(old: ChainFrequencies, days: pd.DataFrame, prior_days: float = PRIOR_DAYS) -> ChainFrequencies:
+    """Frequencies moved towards the days of `ActivityChains`. No chain is added, so none can single anyone out."""
+    days = days[days.is_sound & (days.chain != "H")]
+    weight = days.weight.to_numpy() * len(days) / days.weight.sum()
+    is_weekend, pattern = (
+        days.weekday.to_numpy() >= SATURDAY,
+        pattern_of(days.role.to_numpy(), days[["start", "end"]].to_numpy()),
+    )
+    chances, returns = prior_days * np.array(old.chances), prior_days * np.array(old.returns)
+    np.add.at(chances, (is_weekend.astype(int), pattern, _common(days.chain, old.chains)), weight)
+    chances[1] += WEEKEND_PRIOR_DAYS * np.array(_shares(chances[0]))
+    patterns = np.bincount(pattern, weight * ~is_weekend, PATTERNS)[1:].reshape(2, -1) + prior_days * np.array(
+        old.patterns
+    )
+    nights = ((days.night >= 0) & (days.morning < SLOTS)).to_numpy()
+    seen = np.zeros(returns.shape)
+    np.add.at(seen, (days.night[nights], days.morning[nights]), weight[nights])
+    # A day that ends away but began at home is mostly a first night or a lost trip, and not a return at midnight.
+    seen[:, 0] = np.minimum(seen[:, 0], 1.5 * seen[:, 1])
+    return replace(old, chances=_shares(chances), patterns=_shares(patterns), returns=_shares(returns + seen))
+
+
+def counted(days: pd.DataFrame) -> ChainFrequencies:
+    """The frequencies of the days of `ActivityChains`, whose weights say how much each counts."""
+    days = days[days.is_sound]
+    people = days.chain.value_counts()
+    chains = sorted({"H", *_SIMPLEST, *people.index[people >= LEAST_PEOPLE]}, key=lambda chain: (len(chain), chain))
+    position, least = _common(days.chain, chains), np.array([len(chain) - 1 for chain in chains])
+    sums, weights = (np.bincount(position, part, len(chains)) for part in (days.weight * days.trips, days.weight))
+    trips = np.where(weights > 0, sums / weights.clip(min=1e-30), least).round(3).tolist()
+    simplest = np.eye(len(chains))[[chains.index(chain) for chain in _SIMPLEST]].tolist()
+    plain = ChainFrequencies(
+        chains, trips, [simplest] * 2, np.eye(len(SHIFTS))[[FULL] * 2].tolist(), np.eye(SLOTS)[[0] * NIGHTS].tolist()
+    )
+    return recounted(plain, days, 0.5)
