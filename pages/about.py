@@ -15,7 +15,8 @@ travel.
 
 Every input is labelled :green-badge[measured], :blue-badge[supplied], :orange-badge[estimated] or :gray-badge[absent].
 The model learnt from household travel surveys of Santiago, São Paulo, Buenos Aires, Melbourne and Nantes, taken from
-1997 to 2015. Each covers one day, so the way in which days repeat over a week is assumed.
+1997 to 2015. Each covers one day, so the way in which days repeat comes from seven-day diaries of Seattle. Ages follow
+each country's figures, and its usual hours of work and school are model-labelled.
 """
 )
 st.warning(COVERAGE)
@@ -26,6 +27,10 @@ st.markdown(
   match, and 1 none. The mean is over trip length, radius of travel, stay duration and places a day.
 - **CPC**, the common part of commuters, is the share of flows that two maps have in common: 1 is a perfect match.
 - **Rhythm error** is the largest gap, at any time of day, in the share of people away from home.
+- **Time use** is the share of people who would have to change activity for the two to agree, over the waking day.
+- **AUC** is how well a classifier tells a generated day from a real one by its times: 0.5 is chance, and 1 always.
+- **Age and sex** is the mean gap in each group's shares who work, study and go out.
+- **Modes** is the share of trips that would have to change mode.
 - **Ditras** is a well-known rule-based generator of trajectories, and the yardstick here.
 """
 )
@@ -33,8 +38,8 @@ benchmark.show()
 st.header("Credits")
 st.markdown(
     "Population: Kontur, and on request WorldPop and GHS-POP. Outlines: European Commission, Joint Research Centre "
-    "(GHS-WUP-DEGURBA) and GeoNames. Employment and vehicles: World Bank and Gapminder. All are CC BY 4.0. Job "
-    "centres are model-labelled. Night lights: NASA Black Marble. Coasts, borders, streets and points of interest: "
-    "© OpenStreetMap contributors, ODbL. Inland waters: NOAA (Mikelsons et al. 2021). Regions: Natural Earth. Maps: "
-    "deck.gl, Leaflet and Leaflet.draw."
+    "(GHS-WUP-DEGURBA) and GeoNames. Ages, employment and vehicles: World Bank and Gapminder. All are CC BY 4.0. Job "
+    "centres and usual hours are model-labelled. Night lights: NASA Black Marble. Coasts, borders, streets and points "
+    "of interest: © OpenStreetMap contributors, ODbL. Inland waters: NOAA (Mikelsons et al. 2021). Regions: Natural "
+    "Earth. Maps: deck.gl, Leaflet and Leaflet.draw."
 )

@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+from worldmove_core.model.networks.calibration import corrected
 from worldmove_core.model.networks.modules import Networks
 from worldmove_core.model.networks.sampler import ddim
 from worldmove_core.model.networks.vectors import used_by
@@ -38,11 +39,9 @@ def _evidence(networks: Networks, examples: Examples, rows: NDArray) -> NDArray:
         ),
     )
     noises = torch.randn((TRIES, *days.shape), generator=torch.Generator().manual_seed(0)) * used
-    columns = [
-        torch.stack(
-            [(ddim(networks.student, noise, conditions, used, 1) - days).square().sum(dim=1) for noise in noises]
-        ).amin(dim=0)
-    ]
+    tries = (ddim(networks.student, noise, conditions, used, 1).numpy() for noise in noises)
+    final = (torch.from_numpy(corrected(networks.timing, networks.corrections.numpy(), known, some)) for some in tries)
+    columns = [torch.stack([(some - days).square().sum(dim=1) for some in final]).amin(dim=0)]
     for angle in torch.tensor(ANGLES).reshape(-1, 1, 1):
         guesses = (
             networks.teacher(angle.cos() * days + angle.sin() * noise, angle, conditions) for noise in noises[:4]

@@ -56,9 +56,9 @@ class Customs:
         return 2 * np.array([[0, 0], second, first, work])[kind]
 
 
-def shifted(hours: NDArray, slots: NDArray, uniform: NDArray) -> NDArray:
-    """Starts and ends, (n, 2), moved by some slots, whose fractions `uniform` draws round. A night shift stays open."""
-    start, end = np.floor(hours + slots + uniform[:, None]).astype(int).T
+def shifted(hours: NDArray, slots: NDArray) -> NDArray:
+    """Starts and ends, (n, 2), moved by some slots, which may be fractions. A night shift stays open."""
+    start, end = (hours + slots).T
     start = start.clip(1, SLOTS - 2)
     return np.column_stack([start, np.where(hours[:, 1] == SLOTS, SLOTS, end.clip(start + 1, SLOTS - 1))])
 

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from worldmove_core.model.chains import FULL, NIGHT, NIGHTS, ROLE_OF_PATTERN, SHIFTS
 from worldmove_core.model.day import Role
+from worldmove_core.model.networks.calibration import GRID
 from worldmove_core.model.networks.conditioning import CONDITIONS
 from worldmove_core.model.networks.denoiser import CLOCK
 from worldmove_core.model.networks.timing import SlotStays
@@ -20,13 +21,14 @@ _BORROWED = ("ages", "repetition", "modes", "share_weights")
 
 
 def weights(old: dict[str, Tensor]) -> dict[str, Tensor]:
-    """The weights, with zeros for the conditions that came later."""
+    """The weights, with zeros for the conditions and corrections that came later."""
 
     def widened(weight: Tensor) -> Tensor:
         zeros = weight.new_zeros(len(weight), SlotStays.width + PLACES_WIDTH + CONDITIONS + CLOCK - weight.shape[1])
         return torch.cat([weight[:, :-CLOCK], zeros, weight[:, -CLOCK:]], dim=1)
 
-    return {key: widened(weight) if key.endswith("enter.weight") else weight for key, weight in old.items()}
+    kept = {key: widened(weight) if key.endswith("enter.weight") else weight for key, weight in old.items()}
+    return kept | {"corrections": torch.zeros(SlotStays.class_count, len(GRID))}
 
 
 def _rates(level: dict[str, float], is_own: bool) -> dict[str, float]:

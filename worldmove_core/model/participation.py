@@ -84,13 +84,19 @@ class Participation:
         return float((self.shares * ndtr(-attending) * ndtr(-outing)).sum())
 
     @property
+    def roles(self) -> NDArray:
+        """The shares of people who go out on a weekday in each of the first three `Role`s."""
+        attending = self.shares[1:].sum(axis=1) * [self.rates.attendance, self.rates.schooling]
+        return np.r_[max(1 - self.stay_home - attending.sum(), 0), attending]
+
+    @property
     def level(self) -> dict[str, float]:
         """The shares of all people on a weekday, as run.json records them."""
-        _, employed, students = self.shares.sum(axis=1)
+        _, commute, study = self.roles
         level = {
             "stay_home": self.stay_home,
-            "commute": employed * self.rates.attendance,
-            "study": students * self.rates.schooling,
+            "commute": commute,
+            "study": study,
             "trips": self.rates.trips,
             "attendance": self.rates.attendance,
         }

@@ -39,7 +39,7 @@ class UsualHours:
     def __init__(self, hours: NDArray, group: NDArray, rng: np.random.Generator) -> None:
         size = np.bincount(group)
         self._first, self._size = (np.cumsum(size) - size)[group, None], size[group, None]
-        order = np.argsort(100.0 * group[:, None] + hours + rng.random((len(hours), 1)), axis=0)
+        order = np.argsort(100.0 * group[:, None] + hours + rng.uniform(0, 0.01, (len(hours), 1)), axis=0)
         self._sorted = np.take_along_axis(hours, order, axis=0)
         self._scores = ndtri((np.argsort(order, axis=0) - self._first + 0.5) / self._size)
 

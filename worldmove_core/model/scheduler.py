@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from worldmove_core.model.bundle import Model
 from worldmove_core.model.cell_index import CellIndex
 from worldmove_core.model.networks import vectors
+from worldmove_core.model.networks.calibration import corrected
 from worldmove_core.model.networks.conditioning import Conditioning
 from worldmove_core.model.networks.devices import quick_precision
 from worldmove_core.model.networks.prior import FlowPrior
@@ -22,6 +23,7 @@ class Scheduler:
     def __init__(self, model: Model, index: CellIndex, od: pd.DataFrame, rng: np.random.Generator, device: str) -> None:
         self.embeddings = model.networks.embed(index.features)
         self.timing = model.networks.timing
+        self._corrections = model.networks.corrections.numpy()
         self._points, self._device = index.points, device
         self._student = copy.deepcopy(model.networks.student).to(device, quick_precision(device))
         self._prior = FlowPrior(od, model.networks, model.noise_prior, rng) if model.noise_prior else None
@@ -31,7 +33,8 @@ class Scheduler:
         """The vectors, (n, channels), to which some noise leads."""
         inputs = noise, days.channels(self.embeddings), vectors.used_by(self.timing, days)
         start, conditions, used = (torch.from_numpy(part).to(self._device) for part in inputs)
-        return ddim(self._student, start, conditions, used, steps=1).cpu().numpy()
+        generated = ddim(self._student, start, conditions, used, steps=1).cpu().numpy()
+        return corrected(self.timing, self._corrections, days, generated)
 
     def schedule(self, days: Conditioning, noise: NDArray) -> tuple[NDArray, NDArray]:
         """Each stay's first slot, (n, MAX_STAYS), and the secondary places, (n, MAX_SECONDARIES, PLACE_WIDTH)."""

@@ -39,7 +39,6 @@ class _Routines:
     cells: NDArray
     hours: UsualHours  # as under standard customs
     offsets: NDArray  # slots from those to the country's, (n, 2)
-    rounding: NDArray  # uniform, for the offsets' fractions
 
 
 class WeekGenerator:
@@ -54,26 +53,25 @@ class WeekGenerator:
         rng: np.random.Generator,
         device: str = "cpu",
     ) -> None:
+        code, projection = area.boundary.country_code, area.boundary.projection
+        barriers = Barriers.among(projection, area.cells[["x_km", "y_km"]].to_numpy())
         self.participation = participation
-        self._model, self._rng = model, rng
+        self._model = model
+        self._rng = rng
         self._inside = area.cells.inside.to_numpy()
-        self._customs = customs.customs_of(area.boundary.country_code)
+        self._customs = customs.customs_of(code)
         self._index = CellIndex(area.cells)
-        barriers = Barriers.among(area.boundary.projection, area.cells[["x_km", "y_km"]].to_numpy())
         self._scheduler = Scheduler(model, self._index, area.od, rng, device)
         self._locations = LocationChoice(self._index, barriers, self._scheduler.embeddings, rng)
-        self._schools = Schools(self._index, barriers, area.boundary.projection, participation.shares[Status.STUDENT])
-        usual_shares = mode_shares.estimated(model.share_weights, area.boundary.country_code, self._index.form)
+        self._schools = Schools(self._index, barriers, projection, participation.shares[Status.STUDENT])
+        usual_shares = mode_shares.estimated(model.share_weights, code, self._index.form)
         self.mode_shares = mode_shares.with_given(usual_shares, given_shares)
         self._modes = ModeChoice(model.modes, self.mode_shares, list(given_shares), model.repetition.mode, rng)
         self._tokens = day.tokens_of(model.frequencies.chains)
-        level = participation.level
-        roles = np.array(
-            [max(1 - level["stay_home"] - level["commute"] - level["study"], 0), level["commute"], level["study"]]
-        )
-        self._chances = model.frequencies.reweighted(roles, level["trips"]).reshape(2 * PATTERNS, -1)
-        weekend = enumerate(model.weekend, customs.SATURDAY)
-        self._probits = [participation.weekday()] * 5 + [participation.weekend(*day, self._customs) for day in weekend]
+        chances = model.frequencies.reweighted(participation.roles, participation.rates.trips)
+        self._chances = chances.reshape(2 * PATTERNS, -1)
+        weekend = (participation.weekend(*each, self._customs) for each in enumerate(model.weekend, customs.SATURDAY))
+        self._probits = [*[participation.weekday()] * customs.SATURDAY, *weekend]
 
     def _routines(self, agents: Agents) -> _Routines:
         """A spot in each cell, a school for each student, and usual hours from one generated day each."""
@@ -81,7 +79,7 @@ class WeekGenerator:
         points = self._index.points[cells] + rng.uniform(-0.45, 0.45, (len(agents), 2, 2)) @ [1, 1j]
         points[role != Role.WORKER, ANCHOR] = points[role != Role.WORKER, day.HOME]
         on_nights = (role == Role.WORKER) & (rng.random(len(agents)) < self._model.frequencies.night_share)
-        hours, age = np.zeros((len(agents), 2), int), AGE_OF[agents.segment]
+        hours, age = np.zeros((len(agents), 2)), AGE_OF[agents.segment]
         if len(who := np.flatnonzero(role)):
             studies = role[who] == Role.STUDENT
             usual = self._index.conditioning(
@@ -95,10 +93,10 @@ class WeekGenerator:
                 segment=agents.segment[who],
                 status=agents.status[who],
             )
-            starts, places = self._scheduler.schedule(
-                usual, rng.standard_normal((len(who), self._scheduler.timing.width + PLACES_WIDTH), np.float32)
-            )
-            hours[who], new, students = starts[:, 1:3], usual.take(studies), who[studies]
+            noise = rng.standard_normal((len(who), self._scheduler.timing.width + PLACES_WIDTH), np.float32)
+            starts, places = self._scheduler.schedule(usual, noise)
+            hours[who] = starts[:, 1:3]
+            new, students = usual.take(studies), who[studies]
             target, aimed_at = self._locations.aim(new.home, new.home_cell, new.axis, places[studies, 0])
             cells[students, ANCHOR] = school = self._schools.choose(new.segment, target, aimed_at)
             points[students, ANCHOR] = np.where(school == aimed_at, target, self._index.points[school])
@@ -107,7 +105,7 @@ class WeekGenerator:
         second_shift &= (role == Role.STUDENT) & (hours[:, 0] < customs.SECOND_SHIFT_SLOTS[0])
         offsets = self._customs.offsets(role, age, hours[:, 0], second_shift) * ~on_nights[:, None]
         group = 2 * role + (on_nights | ((role == Role.STUDENT) & (age >= SCHOOL_LEAVING_AGE)))
-        return _Routines(points, cells, UsualHours(hours, group, rng), offsets, rng.random(len(agents)))
+        return _Routines(points, cells, UsualHours(hours, group, rng), offsets)
 
     def _participants(self, agents: Agents, weekday: int, effects: PersonalEffects) -> tuple[NDArray, NDArray]:
         """The people who go out on a day, and their roles."""
@@ -126,22 +124,20 @@ class WeekGenerator:
         self, agents: Agents, weekdays: list[int], report: Callable[[float], None] = lambda _: None
     ) -> tuple[NDArray, pd.DataFrame]:
         """Each agent's anchor cell, and the stays of `Timetable.stays`, on some days of the working week."""
-        rng, repetition, is_student = self._rng, self._model.repetition, agents.status == Status.STUDENT
-        routines, effects = (
-            self._routines(agents),
-            PersonalEffects(repetition, agents, self._scheduler.timing.width, rng),
-        )
+        rng, repetition = self._rng, self._model.repetition
+        routines = self._routines(agents)
+        effects = PersonalEffects(repetition, agents, self._scheduler.timing.width, rng)
         memory = PreferentialReturn(len(agents), rng)
         timetable = Timetable(routines.points[:, day.HOME], routines.cells[:, day.HOME], len(weekdays))
         # The week's diaries have few children, whose timetables are taken to be as steady as workers' hours.
-        at_college = is_student & (AGE_OF[agents.segment] >= SCHOOL_LEAVING_AGE)
+        at_college = (agents.status == Status.STUDENT) & (AGE_OF[agents.segment] >= SCHOOL_LEAVING_AGE)
         regularity = np.where(at_college, repetition.study_hours, repetition.work_hours)
         for today, weekday in enumerate(weekdays):
             report(today / len(weekdays))
             who, role = self._participants(agents, weekday, effects)
             if not len(who):
                 continue
-            hours = customs.shifted(routines.hours.on_a_day(regularity, rng), routines.offsets, routines.rounding)[who]
+            hours = customs.shifted(routines.hours.on_a_day(regularity, rng), routines.offsets)[who].round()
             hours[role == Role.FREE] = 0
             ends = who[:, None], np.where(role[:, None] == Role.FREE, day.HOME, [day.HOME, ANCHOR])
             days = self._index.conditioning(

@@ -1,14 +1,16 @@
 """The channels of a day's vector that say when its stays begin.
 
-Starts are each stay's first slot, (n, MAX_STAYS), padded with 48.
+Starts are each stay's first slot, (n, MAX_STAYS), padded with 48. Those of a usual day keep their fractions, until a
+country's customs have shifted them.
 """
 
+import math
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from worldmove_core.model.day import ANCHOR, MAX_STAYS, SLOTS
+from worldmove_core.model.day import ANCHOR, FIRST_SECONDARY, MAX_STAYS, SLOTS, Role
 from worldmove_core.model.networks.conditioning import Conditioning
 
 _POSITION = np.arange(MAX_STAYS)
@@ -19,6 +21,10 @@ class Timing(Protocol):
     """A coding of starts."""
 
     width: int
+    class_count: int
+
+    def classes(self, days: Conditioning) -> NDArray:
+        """A number for each channel, (n, width), which those that are distributed alike share."""
 
     def used(self, days: Conditioning) -> NDArray:
         """Which channels each day has, (n, width)."""
@@ -50,6 +56,15 @@ class TripTimes:
     _SLOTS_A_UNIT, _LENGTH_SCALE = 2.7, 3
     _MIDDLE_SLOT, _MIDDLE_LENGTH = 26, 6
     _BRIEF_SLOTS = 4
+    # A time or a length; the role, with one more for a worker's usual day; each end's kind; the first trip; the last.
+    _CLASSES = 2, len(Role) + 1, FIRST_SECONDARY + 1, FIRST_SECONDARY + 1, 2, 2
+    class_count = math.prod(_CLASSES)
+
+    def classes(self, days: Conditioning) -> NDArray:
+        role = np.where(days.is_usual & (days.role == Role.WORKER), len(Role), days.role)[:, None]
+        kind, is_last = days.tokens.clip(0, FIRST_SECONDARY), np.roll(days.tokens, -2, axis=1)[:, :-1] < 0
+        times = np.ravel_multi_index((0, role, kind[:, :-1], kind[:, 1:], _POSITION[:-1] == 0, is_last), self._CLASSES)
+        return np.hstack([times, times + self.class_count // 2])
 
     def used(self, days: Conditioning) -> NDArray:
         return np.tile(days.tokens[:, 1:] >= 0, 2)
@@ -64,7 +79,8 @@ class TripTimes:
 
     def decode(self, days: Conditioning, channels: NDArray) -> NDArray:
         times, lengths = np.ascontiguousarray(channels.T).reshape(2, _TRIPS, len(days))
-        starts = np.vstack([np.zeros(len(days)), times * self._SLOTS_A_UNIT + self._MIDDLE_SLOT]).round()
+        starts = np.vstack([np.zeros(len(days)), times * self._SLOTS_A_UNIT + self._MIDDLE_SLOT])
+        starts = np.where(days.is_usual, starts, starts.round())
         lengths = (np.exp(lengths.clip(max=12) / self._LENGTH_SCALE) * self._MIDDLE_LENGTH).round().clip(min=1)
         is_brief, there = lengths <= self._BRIEF_SLOTS, (days.tokens == ANCHOR) & (days.hours[:, 1:] > 0)
         arrives = there.argmax(axis=1)
@@ -75,13 +91,17 @@ class TripTimes:
         for k in range(MAX_STAYS - 2, 0, -1):
             starts[k] = np.where((k < arrives) & is_brief[k], starts[k + 1] - lengths[k], starts[k])
             starts[k] = np.where(k < leaves, np.minimum(starts[k], starts[k + 1] - 1), starts[k])
-        return _in_order(starts.T.astype(int), days.tokens)
+        return _in_order(starts.T, days.tokens)
 
 
 class SlotStays:
     """Which stay is in force in each slot, as models of formats 1 and 2 have it. They know no usual hours."""
 
     width = SLOTS
+    class_count = 1
+
+    def classes(self, days: Conditioning) -> NDArray:
+        return np.zeros((len(days), SLOTS), int)
 
     def used(self, days: Conditioning) -> NDArray:
         return np.ones((len(days), SLOTS), bool)

@@ -81,7 +81,9 @@ def read_corpus(data: Path, without: Collection[str] = (), seed: int = 0, progre
         "modes": modes.fit_modes(trips),
         "share_weights": cities is not None and mode_shares.fit_shares(cities, trips, left_out),
         "weekend": weekend.round(4).tolist(),
-        "frequencies": frequencies.counted(pd.concat([survey.days for survey in read], ignore_index=True)),
+        "frequencies": frequencies.counted(
+            pd.concat([s.days.assign(person=s.name + s.days.person.astype("str")) for s in read], ignore_index=True)
+        ),
     }
     borrowed = [name for name, table in tables.items() if not table]
     tables |= {name: getattr(load(BUNDLED_MODEL, ""), name) for name in borrowed}

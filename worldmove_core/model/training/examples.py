@@ -83,7 +83,7 @@ def _standard_starts(days: pd.DataFrame, country_code: str) -> NDArray:
     offsets = customs.customs_of(country_code).offsets(
         days.role.to_numpy(), age, hours[:, 0], on_second_shift(days, country_code)
     )
-    standard = customs.shifted(hours, -offsets * (hours[:, 1:] < SLOTS), np.random.default_rng(0).random(len(days)))
+    standard = customs.shifted(hours, -offsets * (hours[:, 1:] < SLOTS))
     return np.column_stack([np.zeros(len(days)), standard, np.full((len(days), MAX_STAYS - 3), SLOTS)])
 
 
@@ -99,7 +99,11 @@ def examples_in(survey: Survey, boundary: Boundary, index: CellIndex, trips: flo
     inside = shapely.contains_xy(boundary.shape, chains.lonlat.reshape(-1, 2)).reshape(len(everyone), -1).all(axis=1)
     real = np.flatnonzero(inside & everyone.is_sound & (everyone.chain != "H"))
     rows = np.r_[real, real[((everyone.role != Role.FREE) & (everyone.weekday < customs.SATURDAY)).to_numpy()[real]]]
-    days, starts, is_usual = everyone.iloc[rows], chains.starts[rows], np.arange(len(rows)) >= len(real)
+    days, starts, is_usual = (
+        everyone.iloc[rows],
+        chains.starts[rows].astype(np.float32),
+        np.arange(len(rows)) >= len(real),
+    )
     starts[is_usual] = _standard_starts(days[is_usual], survey.boundary.country_code)
     role, hours = days.role.to_numpy(), days[["start", "end"]].to_numpy()
     is_new = is_usual & (role == Role.STUDENT)

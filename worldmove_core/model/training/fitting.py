@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from worldmove_core.errors import InputError
 from worldmove_core.model.networks import vectors
+from worldmove_core.model.networks.calibration import fit_corrections
 from worldmove_core.model.networks.conditioning import CHANNELS, CONDITIONS
 from worldmove_core.model.networks.denoiser import Denoiser
 from worldmove_core.model.networks.devices import gpu_or_cpu, quick_precision
@@ -23,6 +24,7 @@ TEACHER_STEPS = 64
 # commute's length places secondary activities near work, so it stays sharp. A survey is known by its trips.
 _PLACED = ("home_embedding", "anchor_embedding", "way_to_centre", "radius", "density", "inward_along", "inward_across")
 CONDITION_NOISE = dict.fromkeys(_PLACED, 0.15) | {"commute": 0.02, "trips": 0.4}
+_CALIBRATION_DAYS = 200_000
 _PAIR_REUSE = 16  # times that the student sees each of the teacher's samples
 
 
@@ -79,10 +81,14 @@ class _Batches:
             self.noise[CHANNELS[name]] = deviation
         self.noisy = self.noise.nonzero()[:, 0]
 
+    def rows(self, n: int) -> Tensor:
+        """Some examples' numbers."""
+        uniform = torch.rand(n, dtype=torch.float64, device=self.cdf.device)
+        return torch.searchsorted(self.cdf, uniform).clamp(max=len(self.cdf) - 1)
+
     def draw(self, n: int) -> list[Tensor]:
         """Days, conditions and the channels in use."""
-        uniform = torch.rand(n, dtype=torch.float64, device=self.cdf.device)
-        rows = torch.searchsorted(self.cdf, uniform).clamp(max=len(self.cdf) - 1)
+        rows = self.rows(n)
         days, conditions = self.days[rows], self.conditions[rows]
         mirror = torch.randn_like(days[:, :1]).sign()
         days[:, self.timing.width + vectors.ACROSS :: vectors.PLACE_WIDTH] *= mirror
@@ -109,6 +115,16 @@ def _distil(networks: Networks, batches: _Batches, config: TrainingConfig, progr
         return nn.functional.smooth_l1_loss(ddim(networks.student, noise, conditions, used, 1), days, beta=0.1)
 
     _training_loop(networks.student, loss, config.steps, config.rate, "Distilling", progress)
+
+
+@torch.no_grad()
+def _calibrate(networks: Networks, batches: _Batches, examples: Examples) -> None:
+    rows = batches.rows(min(_CALIBRATION_DAYS, 20 * len(batches.cdf)))
+    real, used = batches.days[rows], batches.used[rows]
+    generated = ddim(networks.student, torch.randn_like(real), batches.conditions[rows], used, 1)
+    source, *sides = (part.cpu().numpy() for part in (rows, real, generated))
+    fitted = fit_corrections(networks.timing, examples.days.take(source), sides[0], sides[1], source)
+    networks.corrections.copy_(torch.from_numpy(fitted))
 
 
 def fit_networks(examples: Examples, config: TrainingConfig, progress: Progress = silent) -> Networks:
@@ -145,4 +161,5 @@ def fit_denoisers(
 
     _training_loop(networks.teacher, teacher_loss, config.steps, config.rate, "Training the denoiser", progress)
     _distil(networks, batches, distil or config, progress)
+    _calibrate(networks, batches, examples)
     return networks.cpu()

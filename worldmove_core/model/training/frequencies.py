@@ -25,9 +25,14 @@ def _common(chains: pd.Series, common: list[str]) -> NDArray:
             kinds = (
                 ("W" in rare) != ("W" in other),
                 rare.endswith("W") != other.endswith("W"),
+                rare.endswith("H") != other.endswith("H"),
                 (rare == "H") != (other == "H"),
             )
-            return *kinds, abs(len(set(rare)) - len(set(other))), Levenshtein.distance(rare, other)
+            return (
+                *kinds,
+                abs(len(set(rare)) - len(set(other))) + abs(len(rare) - len(other)),
+                Levenshtein.distance(rare, other),
+            )
 
         return common.index(min(common, key=gap))
 
@@ -38,9 +43,20 @@ def _shares(counts: NDArray) -> list:
     return (counts / counts.sum(axis=-1, keepdims=True).clip(min=1e-30)).round(6).tolist()
 
 
+def _with_chains(old: ChainFrequencies, days: pd.DataFrame) -> ChainFrequencies:
+    """Frequencies with a place for each chain that enough people follow in some days."""
+    people = days.drop_duplicates(["person", "chain"]).chain.value_counts()
+    chains = sorted({*old.chains, *people.index[people >= LEAST_PEOPLE]}, key=lambda chain: (len(chain), chain))
+    own = pd.Index(chains).get_indexer(pd.Index(old.chains))
+    chances, trips = np.zeros((2, PATTERNS, len(chains))), np.array([len(chain) - 1.0 for chain in chains])
+    chances[..., own], trips[own] = old.chances, old.trips
+    return replace(old, chains=chains, trips=trips.tolist(), chances=chances.tolist())
+
+
 def recounted(old: ChainFrequencies, days: pd.DataFrame, prior_days: float = PRIOR_DAYS) -> ChainFrequencies:
-    """Frequencies moved towards the days of `ActivityChains`. No chain is added, so none can single anyone out."""
+    """Frequencies moved towards the days of `ActivityChains`."""
     days = days[days.is_sound & (days.chain != "H")]
+    old = _with_chains(old, days)
     weight = days.weight.to_numpy() * len(days) / days.weight.sum()
     is_weekend, pattern = (
         days.weekday.to_numpy() >= SATURDAY,
@@ -62,14 +78,11 @@ def recounted(old: ChainFrequencies, days: pd.DataFrame, prior_days: float = PRI
 
 def counted(days: pd.DataFrame) -> ChainFrequencies:
     """The frequencies of the days of `ActivityChains`, whose weights say how much each counts."""
-    days = days[days.is_sound]
-    people = days.chain.value_counts()
-    chains = sorted({"H", *_SIMPLEST, *people.index[people >= LEAST_PEOPLE]}, key=lambda chain: (len(chain), chain))
-    position, least = _common(days.chain, chains), np.array([len(chain) - 1 for chain in chains])
-    sums, weights = (np.bincount(position, part, len(chains)) for part in (days.weight * days.trips, days.weight))
-    trips = np.where(weights > 0, sums / weights.clip(min=1e-30), least).round(3).tolist()
+    chains = ["H", *sorted(set(_SIMPLEST))]
     simplest = np.eye(len(chains))[[chains.index(chain) for chain in _SIMPLEST]].tolist()
-    plain = ChainFrequencies(
-        chains, trips, [simplest] * 2, np.eye(len(SHIFTS))[[FULL] * 2].tolist(), np.eye(SLOTS)[[0] * NIGHTS].tolist()
-    )
-    return recounted(plain, days, 0.5)
+    patterns, returns = np.eye(len(SHIFTS))[[FULL] * 2].tolist(), np.eye(SLOTS)[[0] * NIGHTS].tolist()
+    plain = ChainFrequencies(chains, [len(chain) - 1 for chain in chains], [simplest] * 2, patterns, returns)
+    found, days = recounted(plain, days, 0.5), days[days.is_sound]
+    position = _common(days.chain, found.chains)
+    sums, weights = (np.bincount(position, part, len(found.chains)) for part in (days.weight * days.trips, days.weight))
+    return replace(found, trips=np.where(weights > 0, sums / weights.clip(min=1e-30), found.trips).round(3).tolist())

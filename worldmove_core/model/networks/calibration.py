@@ -1,0 +1,36 @@
+"""Quantile mapping of the student's times onto the surveys'.
+
+A small network smooths the peaks and troughs of a day, such as lunch. For each class of timing channel, a monotone map
+restores their real distribution, and leaves the network's order of people as it is.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldmove_core.model.networks.conditioning import Conditioning
+from worldmove_core.model.networks.timing import Timing
+
+GRID = np.linspace(-10, 10, 101)  # a channel's values, at which its corrections are kept
+PRIOR_DAYS = 100  # a correction is shrunk as if so many more days needed none
+_QUANTILES = np.linspace(0.004, 0.996, 249)
+
+
+def fit_corrections(timing: Timing, days: Conditioning, real: NDArray, generated: NDArray, source: NDArray) -> NDArray:
+    """What to add to each class at each of `GRID`. Both sides are vectors of the days, drawn from the `source` rows."""
+    row, channel = np.nonzero(timing.used(days))
+    classes, corrections = timing.classes(days)[row, channel], np.zeros((timing.class_count, len(GRID)), np.float32)
+    for kind in np.unique(classes):
+        at = row[classes == kind], channel[classes == kind]
+        have, want = (np.quantile(vectors[at], _QUANTILES) for vectors in (generated, real))
+        distinct = len(np.unique(source[at[0]]))
+        corrections[kind] = np.interp(GRID, have, want - have) * distinct / (distinct + PRIOR_DAYS)
+    return corrections
+
+
+def corrected(timing: Timing, corrections: NDArray, days: Conditioning, vectors: NDArray) -> NDArray:
+    """Some days' vectors, changed in place."""
+    at = np.nonzero(timing.used(days))
+    within, point = np.modf(((vectors[at] - GRID[0]) / (GRID[1] - GRID[0])).clip(0, len(GRID) - 1.001))
+    point = point.astype(np.intp) + len(GRID) * timing.classes(days)[at]
+    vectors[at] += corrections.take(point) * (1 - within) + corrections.take(point + 1) * within
+    return vectors
