@@ -32,14 +32,17 @@ def _key(days: Conditioning) -> NDArray:
     """Points that are near if days have the same chain and role, and then a like day, age, sex, hours and commute."""
     chain = (days.tokens.astype(int) + 1) @ 8 ** np.arange(days.tokens.shape[1])[::-1]
     exact = np.column_stack([chain, days.role, days.is_usual]) * _FAR
-    age, commute = np.log(np.r_[AGE_OF, 35][days.segment] + 10), log_standardised(np.abs(days.anchor - days.home))
+    age = np.log(np.r_[AGE_OF, 35][days.segment] + 10)
+    commute = log_standardised(np.abs(days.anchor - days.home))
     return np.column_stack([exact, 3 * (days.weekday >= 5), 5 * age, days.segment % 2, days.hours / 2, commute])
 
 
 def resampler(city: str) -> Denoise:
     """Real days of the other cities, drawn by weight from those with the nearest conditions."""
-    real, networks = read_corpus(DATA, [city]).examples, load(model_without(city), "").networks
-    vectors, rng = real.vectors(networks.timing, networks.embed(real.features)), np.random.default_rng(0)
+    real = read_corpus(DATA, [city]).examples
+    networks = load(model_without(city), "").networks
+    vectors = real.vectors(networks.timing, networks.embed(real.features))
+    rng = np.random.default_rng(0)
     # Drawing the donors by weight first gives each survey the same say that it has in training.
     donors = rng.choice(len(vectors), 300_000, p=real.weight / real.weight.sum())
 

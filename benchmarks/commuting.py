@@ -42,7 +42,8 @@ TRUTHS = {name: (name,) for name in CITIES} | {
 
 def city_scores(name: str, weights: dict) -> dict[str, object]:
     zones, truth = score_flows.read_truth(FLOWS / TRUTHS[name][0], TRUTHS[name][1:])
-    inputs, row = gather(resolve(score_flows.boundary(zones)), Choices()), {"place": name.title()}
+    inputs = gather(resolve(score_flows.boundary(zones)), Choices())
+    row = {"place": name.title()}
     for suffix, table in (("", centres.world()), (" without the table", without_table())):
         with (
             patch.object(commuting, "bundled_weights", lambda: weights),
@@ -67,7 +68,9 @@ def county_cpc(area: Area, land_use: LandUse, weights: dict) -> float:
 
 def fold(position: int) -> tuple[dict, list[dict]]:
     """The scores of one city and of a share of the counties, under weights that saw none of them."""
-    cities, counties, bare = read_places(FLOWS, CITIES), read_counties(FLOWS), without_table()
+    cities = read_places(FLOWS, CITIES)
+    counties = read_counties(FLOWS)
+    bare = without_table()
     held = np.array_split(np.random.default_rng(0).permutation(len(counties)), len(cities))[position]
     left_out = cities.pop(position).name
     weights = fit(cities, read_places(FLOWS, REGIONS), [area for i, area in enumerate(counties) if i not in held])

@@ -76,11 +76,13 @@ def fine_tuned() -> None:
             files = _halves(city, folder := Path(scratch))
             row = {"city": title(city), "KS before": _scored(city, model_without(city), folder)["mean KS"]}
             for name, label in (("few", f"KS from {FEW} people"), ("half", "KS from half")):
-                began, model = time.perf_counter(), folder / f"{name}.safetensors"
+                began = time.perf_counter()
+                model = folder / f"{name}.safetensors"
                 wm.finetune(
                     files[name], model, **inputs_of(city), model=model_without(city), whole_week=city == "melbourne"
                 )
-                seconds, result = round(time.perf_counter() - began), _scored(city, model, folder)
+                seconds = round(time.perf_counter() - began)
+                result = _scored(city, model, folder)
                 row[label] = result["mean KS"]
             rows.append(
                 {
@@ -100,7 +102,8 @@ def noise() -> None:
     rows = []
     for city in CITIES:
         with tempfile.TemporaryDirectory() as scratch:
-            files, folder = _halves(city, Path(scratch)), Path(scratch)
+            files = _halves(city, Path(scratch))
+            folder = Path(scratch)
             first = score.read_truth(folder)
             files["half"].replace(files["stays"])
             result = score.compare(first, score.read_truth(folder))
@@ -127,10 +130,12 @@ def privacy() -> None:
 
     sides = (examples.joined([examples_of(_read(city, reserve)) for city in CITIES], []) for reserve in (False, True))
     results = {"Bundled": attack(load(BUNDLED_MODEL, "").networks, *sides)}
-    tuned, overfitted = [], []
+    tuned = []
+    overfitted = []
     for city in ("santiago", "melbourne", "buenos_aires"):
         with tempfile.TemporaryDirectory() as scratch:
-            files, survey = _halves(city, Path(scratch)), _read(city)
+            files = _halves(city, Path(scratch))
+            survey = _read(city)
             tuning = wm.finetune(files["few"], **inputs_of(city), model=model_without(city))
             few, others = (pd.read_parquet(files[name]).person.unique() for name in ("few", "stays"))
         ids = np.unique(pd.read_parquet(DATA / "diaries" / city / "stays.parquet").person)  # a survey numbers them anew
@@ -193,7 +198,8 @@ def pois() -> None:
 
 
 def surroundings() -> None:
-    survey, rows = DATA / "diaries" / "santiago", []
+    survey = DATA / "diaries" / "santiago"
+    rows = []
     options = {"population": survey / "population.tif", "people": PEOPLE, "days": 5, "model": model_without("santiago")}
     runs = {name: wm.generate(CENTRAL_BOX, surroundings=name == "default", **options) for name in ("default", "island")}
     real = days_of_file(runs["default"], survey / "stays.parquet")[0]

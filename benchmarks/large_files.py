@@ -32,7 +32,8 @@ def squares(side: int, fill: float) -> gpd.GeoDataFrame:
 
 
 def write_files() -> None:
-    rng, row = np.random.default_rng(0), np.arange(ROWS)
+    rng = np.random.default_rng(0)
+    row = np.arange(ROWS)
     lon, lat = ([36.7, -1.38] + rng.random((ROWS, 2)) * [0.25, 0.2]).round(4).T
     times = np.datetime64("2025-03-17T00:00:00") + (row % 500 * 1200).astype("timedelta64[s]")
     tables = {

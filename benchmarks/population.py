@@ -18,10 +18,8 @@ def compare(reference: pd.Series, cities: list, points: shapely.STRtree) -> dict
     if np.hypot(city.lon - reference.lon, city.lat - reference.lat) > 0.15:
         return None
     profile = wm.make_profile(city, surroundings=False)
-    grid, ours = (
-        cover(profile.boundary.shape_km, profile.projection),
-        profile.cells.set_index(["x_km", "y_km"]).population,
-    )
+    grid = cover(profile.boundary.shape_km, profile.projection)
+    ours = profile.cells.set_index(["x_km", "y_km"]).population
     counts = service_counts([DATA / "population" / "grids" / reference.file], grid)
     theirs = pd.Series(counts, pd.MultiIndex.from_arrays(grid.xy.T, names=ours.index.names))
     # A raster may stop short of the outline.

@@ -39,7 +39,8 @@ def seconds(work: Callable[[], Any]) -> float:
 def process(*arguments: object) -> tuple[float, int]:
     """Seconds and peak MB of a whole command, with an empty cache."""
     with tempfile.TemporaryDirectory() as cache:
-        began, peak = time.perf_counter(), 0
+        began = time.perf_counter()
+        peak = 0
         child = psutil.Popen(
             [*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, env=os.environ | {"WORLDMOVE_CACHE": cache}
         )
@@ -58,8 +59,10 @@ def sampler(scratch: Path) -> None:
     from worldmove_core.model.bundle import load
     from worldmove_core.run.generation import simulate, synthesise
 
-    profile, model = wm.make_profile(**inputs_of("santiago")), load(BUNDLED_MODEL, "")
-    area, ditras = profile.profile(), peers.models.Ditras(peers.diaries_without("santiago"))
+    profile = wm.make_profile(**inputs_of("santiago"))
+    model = load(BUNDLED_MODEL, "")
+    area = profile.profile()
+    ditras = peers.models.Ditras(peers.diaries_without("santiago"))
 
     def ours() -> None:
         list(simulate(synthesise(model, area, PEOPLE, wm.Settings()), 7))
@@ -80,7 +83,8 @@ def features(scratch: Path) -> None:
     table: dict[str, dict[str, float]] = {}
     wm.generate("Apia", people=10)
     for place in PLACES:
-        row, out = table.setdefault(place, {}), scratch / place
+        row = table.setdefault(place, {})
+        out = scratch / place
         row["cities (command)"] = process("cities", place)[0]
         row["profile (command)"] = process("profile", place, "--out", out)[0]
         row["generate (command)"] = process("generate", place, "--people", 10_000, "--out", out)[0]
@@ -174,7 +178,8 @@ def portal(scratch: Path) -> None:
 
             return seconds(wait)
 
-        drawn, table = '.wm-pane[data-drawn="{}"]'.format, {}
+        drawn = '.wm-pane[data-drawn="{}"]'.format
+        table = {}
         for place in PLACES:
             row = table[place] = {"world map": until(drawn("world"), partial(page.goto, address))}
             for name in ("uncached city", "cached city"):
@@ -197,16 +202,16 @@ def portal(scratch: Path) -> None:
 
 
 def load(scratch: Path) -> None:
-    cities, pages = (
-        iter(wm.search()[60:]),
-        ["", "city=Nairobi", "city=Nairobi&view=Heatmaps", "city=Nairobi&view=Charts"],
-    )
+    cities = iter(wm.search()[60:])
+    pages = ["", "city=Nairobi", "city=Nairobi&view=Heatmaps", "city=Nairobi&view=Charts"]
     with served() as (address, server), ThreadPoolExecutor(20) as pool:
         visit(address, pages[1])
-        end, memory = time.monotonic() + 180, []
+        end = time.monotonic() + 180
+        memory = []
 
         def visitor(number: int) -> list[float]:
-            rng, times = np.random.default_rng(number), []
+            rng = np.random.default_rng(number)
+            times = []
             while time.monotonic() < end:
                 time.sleep(rng.uniform(1, 5))
                 times.append(visit(address, f"city={next(cities).id}" if number < 5 else rng.choice(pages), number))

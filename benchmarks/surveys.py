@@ -12,7 +12,8 @@ from typing import Any
 
 ROOT = Path(__file__).parents[1]
 SHARED = Path(os.environ.get("WORLDMOVE_SHARED", ROOT.parent / "shared"))
-DATA, KEPT = SHARED / "data", ROOT / "build" / "benchmarks"
+DATA = SHARED / "data"
+KEPT = ROOT / "build" / "benchmarks"
 CITIES = ("santiago", "sao_paulo", "melbourne", "nantes", "buenos_aires")
 PEOPLE = 20_000
 VARIANTS: dict[str, dict[str, Any]] = {

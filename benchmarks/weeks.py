@@ -15,13 +15,15 @@ from worldmove_core.model.day import SLOT_MINUTES, SLOTS
 from worldmove_core.model.training import repetition
 from worldmove_core.portal.widgets.scenes import ACTIVITY_COLOURS
 
-LONG_STAY_HOURS, WIDE_SPAN_HOURS = 20, 4
+LONG_STAY_HOURS = 20
+WIDE_SPAN_HOURS = 4
 
 
 def trips_of(run: wm.Run) -> pd.DataFrame:
     """A run's trips with the columns of the diaries'. Each arrives half of its minutes after its slot begins."""
     trips = flows.trips(run.stays).astype({"day": int, "slot": int, "travel_min": int})
-    middle, half = (trips.day * SLOTS + trips.slot) * SLOT_MINUTES, trips.travel_min / 2
+    middle = (trips.day * SLOTS + trips.slot) * SLOT_MINUTES
+    half = trips.travel_min / 2
     trips = trips.assign(depart_min=middle - half, arrive_min=middle + half)
     return trips.assign(weekday=trips.arrive_min // 1440 % 7, start=trips.arrive_min % 1440)
 
@@ -30,7 +32,8 @@ def figures(trips: pd.DataFrame, purpose: str) -> dict[str, float]:
     starts = repetition.first_arrivals(trips, purpose).dropna(how="all")
     hours = (trips.groupby("person").depart_min.shift(-1) - trips.arrive_min)[trips.purpose == purpose] / 60
     weekdays = starts[list(range(5))]
-    regulars, days = weekdays.dropna(thresh=repetition.REGULAR_DAYS), weekdays.count(axis=1)
+    regulars = weekdays.dropna(thresh=repetition.REGULAR_DAYS)
+    days = weekdays.count(axis=1)
     return {
         "with a 20-hour stay": (hours.groupby(trips.person).max() >= LONG_STAY_HOURS).mean(),
         "deviation of the start, min": repetition.start_deviation(starts),

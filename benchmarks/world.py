@@ -34,7 +34,8 @@ PLAUSIBLE = {
 
 def figures(folder: Path) -> dict[str, object]:
     run = wm.Run(folder)
-    weekdays, trips = flows.days_of(run, False), flows.trips(summaries.residents_stays(run))
+    weekdays = flows.days_of(run, False)
+    trips = flows.trips(summaries.residents_stays(run))
     away = 1 - summaries.rhythm(run, weekdays).home
     density = run.info["population"] / run.cells.area_km2[run.cells.inside].sum()
     rate = trips.day.isin(weekdays).sum() / len(weekdays) / run.info["residents"]

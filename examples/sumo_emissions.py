@@ -28,7 +28,8 @@ def main(extract: Path, out: Path, city: str, people: int) -> None:
     def run(*command: str | Path) -> None:
         subprocess.run([*command, "--xml-validation", "never", "--no-warnings"], check=True, stdout=subprocess.DEVNULL)
 
-    network, results = out / "streets.net.xml", out / "tripinfo.xml"
+    network = out / "streets.net.xml"
+    results = out / "tripinfo.xml"
     tidy = ["--geometry.remove", "--junctions.join", "--keep-edges.components", "1", "--no-internal-links"]
     run("netconvert", "--osm-files", out / "streets.osm", "-o", network, *tidy)
     # A trip from beyond the extract enters at its nearest street.

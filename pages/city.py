@@ -7,7 +7,7 @@ import streamlit as st
 from worldmove_core.environment import PAGES
 from worldmove_core.places.search import choose
 from worldmove_core.portal import state, uploads
-from worldmove_core.portal.jobs.orders import Opening, boundary_of
+from worldmove_core.portal.jobs.run_requests import Opening, boundary_of
 from worldmove_core.portal.views import downloads, settings
 from worldmove_core.portal.widgets import controls, header, waiting
 from worldmove_core.portal.widgets.text import plain
@@ -30,12 +30,13 @@ city = None if chosen.area or chosen.file else choose(chosen.city)[0]
 title = city.label if city else boundary_of("", chosen.area).name if chosen.area else uploads.path_of(chosen.file).stem
 st.set_page_config(page_title=f"{title} · WorldMove")
 
-top, notices = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="top"), st.container()
+top = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="top")
+notices = st.container()
 with top:
     st.title(plain(title), anchor=False, width="stretch")
     city_id = str(city.id) if city else ""
-    order = Opening(chosen.file) if chosen.file else settings.order_for(city_id, chosen.area, notices)
-key, is_current = waiting.run_key(order, (city, chosen.area, chosen.file))
+    request = Opening(chosen.file) if chosen.file else settings.request_for(city_id, chosen.area, notices)
+key, is_current = waiting.run_key(request, (city, chosen.area, chosen.file))
 link = downloads.address(key, "zip")
 top.link_button("Download zip", link, type="primary", icon=":material/download:", disabled=not is_current)
 header.show(key, not chosen.file)

@@ -5,7 +5,7 @@ import streamlit as st
 from worldmove_core.environment import PAGES
 from worldmove_core.errors import InputError
 from worldmove_core.places.search import MAX_QUERY
-from worldmove_core.portal.jobs.orders import boundary_of
+from worldmove_core.portal.jobs.run_requests import boundary_of
 from worldmove_core.portal.messages import explain
 from worldmove_core.portal.widgets import controls, drawing
 from worldmove_core.portal.widgets.text import counted, plain, rough
@@ -36,7 +36,8 @@ with report:
         st.info("Draw a polygon, a rectangle or a circle with the tools on the map.")
         st.stop()
     try:
-        boundary, size = boundary_of(city, area), drawing.preview(city, area)
+        boundary = boundary_of(city, area)
+        size = drawing.preview(city, area)
     except InputError as error:
         complain(error)
         st.stop()

@@ -21,15 +21,16 @@ if traces := private.ask("Traces", lambda: state.keep(tuned="", tuning="")):
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("City", max_chars=MAX_QUERY, placeholder="That of the records", width=280).strip()
         whole_week = st.toggle("Days with no date cover all seven")
-        order = Tuning(traces, choose(name)[0].id if name else None, whole_week)
+        request = Tuning(traces, choose(name)[0].id if name else None, whole_week)
         if st.button("Fine-tune", type="primary"):
-            state.keep(tuning=QUEUE.submit(order, waiting.admit).id, tuned="")
+            state.keep(tuning=QUEUE.submit(request, waiting.admit).id, tuned="")
 if job := state.current().tuning:
     state.keep(tuned=waiting.result_of(job, lambda: state.keep(tuning="")))
 
 if token := state.current().tuned:
     outcome = outcome_of(token)
-    link, place = outcome.link, outcome.place
+    link = outcome.link
+    place = outcome.place
     st.subheader(plain(place))
     st.markdown(plain(outcome.account))
     with st.container(horizontal=True):

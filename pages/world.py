@@ -25,7 +25,8 @@ if chosen := st.session_state.pop("chosen_city", None):
 
 st.container(key="top").title("A synthetic week in any city", anchor=False)
 with (bar := st.container(horizontal=True, gap="xsmall")):
-    hint, icon = "Find a city: Nairobi, Москва, Córdoba, Argentina…", ":material/search:"
+    hint = "Find a city: Nairobi, Москва, Córdoba, Argentina…"
+    icon = ":material/search:"
     query = st.text_input("City", "", MAX_QUERY, "q", placeholder=hint, icon=icon, live="150ms", width=420, **IN_BAR)
 with bar.container(horizontal=True, wrap=False, gap="xsmall", width=560):
     continents = sorted(listing.cities().continent.unique())
@@ -34,7 +35,8 @@ with bar.container(horizontal=True, wrap=False, gap="xsmall", width=560):
     country = st.selectbox("Country", countries, None, placeholder="Country", key="country", **IN_BAR)
     least = listing.SIZES[st.selectbox("Size", list(listing.SIZES), key="size", **IN_BAR)]
 
-shown, is_filtered = listing.within(continent, country, least), bool(continent or country or least)
+shown = listing.within(continent, country, least)
+is_filtered = bool(continent or country or least)
 found = listing.found(query, among := shown if is_filtered else None)
 with st.container(horizontal=True, gap="xsmall", key="matches"):
     for city in found[:6]:

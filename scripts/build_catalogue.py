@@ -89,7 +89,8 @@ def with_sizes(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def city_table(places: pd.DataFrame, areas: gpd.GeoDataFrame) -> pd.DataFrame:
-    labels, listed = towns.labels(), set(catalogue.table()["id"].to_pylist())
+    labels = towns.labels()
+    listed = set(catalogue.table()["id"].to_pylist())
     cities = towns.cities(places, listed).join(places[["name", "country", "admin1code", "time_zone"]])
     cities = cities.rename(columns={"country": "country_code"}).assign(id=cities.index, population=0, area_km2=0.0)
     cities["name"] = labels["name"].reindex(cities.index).fillna(cities["name"])
@@ -104,7 +105,8 @@ def city_table(places: pd.DataFrame, areas: gpd.GeoDataFrame) -> pd.DataFrame:
 def territory_table(areas: gpd.GeoDataFrame) -> pd.DataFrame:
     """Territories with residents, each at the point of its largest place."""
     places = gazetteer.places().sort_values("population", ascending=False)
-    tree, rows = shapely.STRtree(shapely.points(places[["lon", "lat"]])), []
+    tree = shapely.STRtree(shapely.points(places[["lon", "lat"]]))
+    rows = []
     for area in areas.itertuples():
         inside = places.iloc[np.sort(tree.query(area.shape, "contains"))]
         inside = inside[inside.country == area.country_code]
@@ -124,7 +126,8 @@ def main() -> None:
     capital_names = capitals(places)
     places["capital"] = places.index.isin(capital_names)
     areas = territories(set(places.index))
-    cities, areas = city_table(places, areas), territory_table(areas)
+    cities = city_table(places, areas)
+    areas = territory_table(areas)
     country_ids = areas[areas.outline_kind == "country"].set_index("country_code").id
     entries = pd.concat([cities, areas], ignore_index=True).astype({"population": "int64"})
     entries["within"] = [

@@ -60,7 +60,9 @@ def tiles(land: NDArray, west: int, south: int, east: int, north: int) -> Iterat
 
 def waters(mask: NDArray, west: int, south: int, near_town: NDArray) -> shapely.Geometry:
     """A tile's larger waters, with smooth shores. `near_town` has the tile's pixels of the settlement map."""
-    top, left, span = (89 - south) * MASK_PIXELS - PAD, (west + 180) * MASK_PIXELS - PAD, MASK_PIXELS + 2 * PAD
+    top = (89 - south) * MASK_PIXELS - PAD
+    left = (west + 180) * MASK_PIXELS - PAD
+    span = MASK_PIXELS + 2 * PAD
     wet = np.unpackbits(mask[top : top + span].take(np.arange(left, left + span, 8) // 8, axis=1, mode="wrap"), axis=1)
     # Rivers are widened, but the sea is not, since it would drown atolls and spits.
     smooth = ndimage.gaussian_filter(wet.astype(np.float32), 0.6)
@@ -94,7 +96,9 @@ def dry_land(west: int, south: int, coast: NDArray, mask: NDArray) -> NDArray:
 
 
 def main() -> None:
-    corners, shapes, mask = [], [], water_mask()
+    corners = []
+    shapes = []
+    mask = water_mask()
     for west, south, coast in tiles(coasts(), -180, -60, 180, 84):
         parts = dry_land(west, south, coast, mask)
         corners += [(west, south)] * len(parts)

@@ -35,7 +35,8 @@ def filled(people: NDArray, classes: NDArray, patch: Patch, at: tuple[NDArray, N
     cluster, _ = ndimage.label(classes >= settlement.Settlement.DENSE_TOWN, np.ones((3, 3)))
     nearest = ndimage.maximum_filter(cluster, 3)[at]
     town = cluster == nearest
-    km2, held = (town * patch.pixel_km2).sum(), people[ndimage.binary_dilation(town)].sum()
+    km2 = (town * patch.pixel_km2).sum()
+    held = people[ndimage.binary_dilation(town)].sum()
     if listed < LEAST_TOWN or not nearest or people[town].sum() > HOLE_DENSITY * km2 or listed < SHORTFALL * held:
         return None
     if (missing := min(listed, MOST_DENSITY * km2) - held) < LEAST_TOWN / 4:
@@ -46,8 +47,11 @@ def filled(people: NDArray, classes: NDArray, patch: Patch, at: tuple[NDArray, N
 
 def main(folder: Path) -> None:
     shutil.copyfile(folder / "lights.tif", LIGHTS)
-    world, places = Patch(0, 0, ROWS, COLUMNS), geonames().sort_values("population", ascending=False)
-    codes, classes, mended = world.read(folder / "population.tif"), world.read(settlement.PATH), []
+    world = Patch(0, 0, ROWS, COLUMNS)
+    places = geonames().sort_values("population", ascending=False)
+    codes = world.read(folder / "population.tif")
+    classes = world.read(settlement.PATH)
+    mended = []
     for place in places[~places.population.between(OUTPOST, LEAST_TOWN - 1) & (places.population > 0)].itertuples():
         patch = Patch.around((place.lon, place.lat) * 2, margin_km=10)
         index = np.ix_(patch.top + np.arange(patch.rows), (patch.left + np.arange(patch.columns)) % COLUMNS)

@@ -49,16 +49,23 @@ def classify(lon: NDArray, lat: NDArray, faces: NDArray, ends: NDArray, classes:
     path down the triangle tree, so this one keeps the path and stops at the first triangle of a single class.
     """
     out = np.zeros((len(lat), len(lon)), np.uint8)
-    cos_lon, sin_lon = np.cos(lon), np.sin(lon)
+    cos_lon = np.cos(lon)
+    sin_lon = np.sin(lon)
     for row in numba.prange(len(lat)):
-        path, index = np.zeros((depth + 1, 6, 3)), np.zeros(depth + 1, np.int64)
-        level, run, ring, z = -1, 0, np.cos(lat[row]), np.sin(lat[row])
+        path = np.zeros((depth + 1, 6, 3))
+        index = np.zeros(depth + 1, np.int64)
+        level = -1
+        run = 0
+        ring = np.cos(lat[row])
+        z = np.sin(lat[row])
         for col in range(len(lon)):
-            x, y = ring * cos_lon[col], ring * sin_lon[col]
+            x = ring * cos_lon[col]
+            y = ring * sin_lon[col]
             while level >= 0 and not holds(path[level], 0, 1, 2, x, y, z):
                 level -= 1
             if level < 0:
-                level, index[0] = 0, 0
+                level = 0
+                index[0] = 0
                 while not holds(faces[index[0]], 0, 1, 2, x, y, z):
                     index[0] += 1
                 path[0, :3] = faces[index[0]]

@@ -38,7 +38,8 @@ def _km(one: pd.DataFrame, other: pd.DataFrame) -> NDArray:
 
 def _on_the_maps(rows: pd.DataFrame) -> pd.DataFrame:
     lonlat = rows[["lon", "lat"]].to_numpy()
-    points, outline = shapely.points(lonlat), shapely.from_wkb(catalogue.outline_wkb(rows.city.iloc[0]))
+    points = shapely.points(lonlat)
+    outline = shapely.from_wkb(catalogue.outline_wkb(rows.city.iloc[0]))
     shores = shapely.STRtree(land.polygons((*lonlat.min(axis=0) - 0.01, *lonlat.max(axis=0) + 0.01)))
     return rows.assign(
         on_land=np.isin(np.arange(len(rows)), shores.query(points, "dwithin", SHORE_DEGREES)[0]),
@@ -60,11 +61,13 @@ def _namesake_km(table: pd.DataFrame) -> pd.Series:
 
 
 def _agreement(one: pd.DataFrame, other: pd.DataFrame) -> dict[str, float]:
-    km, projection = _km(one, other), LocalProjection(one.lon.iloc[0], one.lat.iloc[0])
+    km = _km(one, other)
+    projection = LocalProjection(one.lon.iloc[0], one.lat.iloc[0])
     steps = np.arange(-80, 80, 0.5)
 
     def jobs_map(table: pd.DataFrame) -> NDArray:
-        xy, spread = projection.to_km(table[["lon", "lat"]].to_numpy()), 0.6 * table.radius_km.to_numpy()[:, None] + 0.3
+        xy = projection.to_km(table[["lon", "lat"]].to_numpy())
+        spread = 0.6 * table.radius_km.to_numpy()[:, None] + 0.3
         east, north = (np.exp(-0.5 * ((steps - axis[:, None]) / spread) ** 2) / spread for axis in xy.T)
         jobs = east.T @ (north * table.jobs.to_numpy()[:, None])
         return jobs / jobs.sum()
@@ -78,8 +81,10 @@ def _agreement(one: pd.DataFrame, other: pd.DataFrame) -> dict[str, float]:
 
 
 def _main_centre(rows: pd.DataFrame) -> dict[str, float]:
-    km, city = _km(rows.iloc[:1], rows)[0], catalogue.entry(rows.city.iloc[0])
-    main, people = rows[km < MAIN_KM], labels().people[city.id]
+    km = _km(rows.iloc[:1], rows)[0]
+    city = catalogue.entry(rows.city.iloc[0])
+    main = rows[km < MAIN_KM]
+    people = labels().people[city.id]
     return {
         "people": people,
         "share": main.jobs.sum() / people / countries()[city.country_code].employed,

@@ -67,17 +67,20 @@ def read_area(name: str, zones: gpd.GeoDataFrame, flows: pd.DataFrame) -> Area:
     centroids = projection.to_km(zones[["lon", "lat"]].to_numpy())
     # Each zone also gets its centroid, in case it is smaller than a pixel.
     points = np.vstack([np.column_stack(transform @ (col + 0.5, row + 0.5)), centroids])
-    zone, km2 = np.r_[image[row, col], : len(zones)], np.r_[np.full(len(row), STEP_KM**2), np.full(len(zones), 1e-3)]
+    zone = np.r_[image[row, col], : len(zones)]
+    km2 = np.r_[np.full(len(row), STEP_KM**2), np.full(len(zones), 1e-3)]
     people = km2 * (_people(projection.to_degrees(points)) + 0.1)
 
     corners, cell = np.unique(np.floor(points) @ [1, 1j], return_inverse=True)
     overlap, spread = (sparse.csr_array((v, (zone, cell))) for v in (km2, people / np.bincount(zone, people)[zone]))
     pois = spread.T @ zones[POI_COLUMNS].to_numpy(float) if POI_COLUMNS[0] in zones else None
-    xy, homes = np.column_stack([corners.real, corners.imag]) + 0.5, spread * (zones.population.to_numpy()[:, None] + 1)
+    xy = np.column_stack([corners.real, corners.imag]) + 0.5
+    homes = spread * (zones.population.to_numpy()[:, None] + 1)
     land_use = LandUse(projection, xy, overlap.sum(axis=0), np.bincount(cell, people), pois, np.ones(len(xy), bool))
 
     index = pd.Index(zones.zone)
-    origin, destination = index.get_indexer(flows.origin), index.get_indexer(flows.destination)
+    origin = index.get_indexer(flows.origin)
+    destination = index.get_indexer(flows.destination)
     kept = (origin >= 0) & (destination >= 0)
     observed = sparse.coo_array(
         (flows["count"].to_numpy(float)[kept], (origin[kept], destination[kept])), (len(zones),) * 2

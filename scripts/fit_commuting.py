@@ -28,7 +28,8 @@ from worldmove_core.sources import centres
 
 Weights = dict[str, torch.Tensor]
 WIDTHS = [32, 16, 1]
-JOB_STEPS, GRAVITY_STEPS = 600, 300
+JOB_STEPS = 600
+GRAVITY_STEPS = 300
 CITY_WEIGHT = 3  # against a US county, of which there are many that are much alike
 CORE_WEIGHT = 0.07  # of the squared error in the log of the jobs in the densest zones
 LENGTH_WEIGHT = 0.3  # of the squared error in the log of the mean commute
@@ -59,17 +60,20 @@ class JobTarget:
 
     def __init__(self, area: Area, land_use: LandUse) -> None:
         guess, blind = features.of_cells(land_use)
-        self.guess, self.blind = tensor(guess), tensor(blind)
+        self.guess = tensor(guess)
+        self.blind = tensor(blind)
         self.informed = tensor(features.with_pois(blind, land_use)) if land_use.mapped.any() else self.blind
         self.market = jobs.Market(*map(tensor, jobs.market_of(land_use)))
-        self.to_zones, self.observed = tensor(area.cell_shares), tensor(area.observed.sum(axis=0))
+        self.to_zones = tensor(area.cell_shares)
+        self.observed = tensor(area.observed.sum(axis=0))
         # The share of each zone that belongs to the densest fifth of the jobs.
         arrivals = area.observed.sum(axis=0)
         order = np.argsort(-arrivals / (area.cell_shares @ land_use.area))
         densest = np.zeros(len(order))
         densest[order] = np.diff(np.cumsum(arrivals[order]).clip(max=0.2), prepend=0) / (arrivals[order] + 1e-12)
         # A county is seldom a whole city, so its densest zones need not be a core.
-        self.densest, self.core_weight = tensor(densest), CORE_WEIGHT * (area.land_use.pois is None)
+        self.densest = tensor(densest)
+        self.core_weight = CORE_WEIGHT * (area.land_use.pois is None)
         self.sample = self.informed[np.random.default_rng(0).choice(len(guess), 200, p=guess / guess.sum())]
 
     def loss(self, weights: Weights, pois: bool = False) -> torch.Tensor:
@@ -102,7 +106,8 @@ class FlowTarget:
             (area.land_use, area.cell_shares) if area.land_use.pois is None else (area.census, area.home_shares)
         )
         placed = jobs.modelled(land_use, weights)
-        masses, cells = (land_use.workers + 1e-6, placed.total + 1e-6), np.arange(len(land_use.xy))
+        masses = (land_use.workers + 1e-6, placed.total + 1e-6)
+        cells = np.arange(len(land_use.xy))
         block = _blocks(land_use.xy, sum(masses))
         # Each block's mean, by workers and by jobs, as matrices (blocks, cells).
         leaving, arriving = (sparse.csr_array((m / np.bincount(block, m)[block], (block, cells))) for m in masses)
@@ -117,8 +122,10 @@ class FlowTarget:
         origins, destinations = commuting.traits(land_use, placed)
         self.traits = tensor(leaving @ origins), tensor(arriving @ destinations)
         self.workers, self.jobs = (tensor(np.bincount(block, mass) / mass.sum()) for mass in masses)
-        self.homes, self.workplaces = tensor(homes @ leaving.T), tensor(area.cell_shares @ arriving.T)
-        self.observed, self.km = tensor(area.observed), torch.cdist(*[tensor(area.centroids)] * 2)
+        self.homes = tensor(homes @ leaving.T)
+        self.workplaces = tensor(area.cell_shares @ arriving.T)
+        self.observed = tensor(area.observed)
+        self.km = torch.cdist(*[tensor(area.centroids)] * 2)
 
     def loss(self, weights: Weights) -> torch.Tensor:
         leaving, arriving = commuting.decays(weights, *self.traits, torch)

@@ -69,7 +69,8 @@ def _yielding(names: pd.DataFrame, entries: pd.DataFrame, capitals: set[int]) ->
     names = names[names.kind <= Kind.OTHER].reset_index(names="row")
     is_territory = names.outline_kind.isin(["country", "region"])
     pairs = names[~is_territory].merge(names[is_territory], on=["text", "country_code"], suffixes=("", "_area"))
-    name, share = pairs["name"].map(fold), pairs.population / pairs.population_area
+    name = pairs["name"].map(fold)
+    share = pairs.population / pairs.population_area
     city_wins = np.where(
         pairs.outline_kind_area == "country",
         (name == pairs.text) & pairs.place.isin(capitals),

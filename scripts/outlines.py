@@ -50,8 +50,10 @@ class View:
 
     def __init__(self, world: "World", town: Town, km: float) -> None:
         points = self.points_of(town)
-        self.town, self.patch = town, Patch.around((*points.min(axis=0), *points.max(axis=0)), km)
-        rows, columns = self.patch.top + np.arange(self.patch.rows), self.patch.left + np.arange(self.patch.columns)
+        self.town = town
+        self.patch = Patch.around((*points.min(axis=0), *points.max(axis=0)), km)
+        rows = self.patch.top + np.arange(self.patch.rows)
+        columns = self.patch.left + np.arange(self.patch.columns)
         self.index = np.ix_(rows, columns % COLUMNS)
         self.people = estimate.PEOPLE[world.population[self.index]]
         self.classes, self.lights = world.classes[self.index], world.lights[self.index] / estimate.BRIGHTEST
@@ -87,9 +89,11 @@ class World:
 
     def __init__(self) -> None:
         whole = Patch(0, 0, ROWS, COLUMNS)
-        self.population, self.lights = whole.read(estimate.POPULATION), whole.read(estimate.LIGHTS)
+        self.population = whole.read(estimate.POPULATION)
+        self.lights = whole.read(estimate.LIGHTS)
         self.classes = whole.read(settlement.PATH)
-        self.owner, self.claim = np.zeros((ROWS, COLUMNS), np.int32), np.zeros((ROWS, COLUMNS), np.float16)
+        self.owner = np.zeros((ROWS, COLUMNS), np.int32)
+        self.claim = np.zeros((ROWS, COLUMNS), np.float16)
         self.towns: dict[int, Town] = {}
 
     def built_up(self, view: View) -> tuple[NDArray, NDArray]:
@@ -114,7 +118,8 @@ class World:
     def size(self, town: Town) -> float:
         """People, from the gazetteer's figure, which may be of a whole prefecture or of one small borough."""
         view = View(self, town, 15)
-        km, people = view.km_to(town.lonlat), view.people * self.built_up(view)[0]
+        km = view.km_to(town.lonlat)
+        people = view.people * self.built_up(view)[0]
         most = town.people * (2 + 5 * countries()[town.country].vehicles) + 20_000
         return max(min(max(1.3 * town.people, people[km < 8].sum()), people[km < 15].sum(), most), 1000)
 
@@ -131,8 +136,11 @@ class World:
 
     def grow(self, town: Town) -> int:
         """Claim the built-up land within a town's reach, where no other's claim is better. Returns its pixels."""
-        view, reach = View(self, town, town.reach_km + 3), town.reach_km
-        (built, solid), home, points = self.built_up(view), view.at_home(), View.points_of(town)
+        view = View(self, town, town.reach_km + 3)
+        reach = town.reach_km
+        built, solid = self.built_up(view)
+        home = view.at_home()
+        points = View.points_of(town)
         from_main = view.travel_km(built, home, points[:1])
         from_any = view.travel_km(built, home, points) if len(points) > 1 else from_main
         way = np.minimum(from_main, from_any + reach - min(SATELLITE_KM, reach / 3))
@@ -204,13 +212,15 @@ def _traced(pixels: NDArray, view: View, town: Town) -> tuple[shapely.Geometry, 
     projection = LocalProjection(*town.lonlat)
     core = shapely.transform(shapely.Point(0, 0).buffer(0.6, 3), projection.to_degrees)
     if (pixels & (view.people > 0)).sum() < LEAST_PIXELS:
-        shape, kind = shapely.transform(shapely.Point(0, 0).buffer(2.5, 6), projection.to_degrees), "circle"
+        shape = shapely.transform(shapely.Point(0, 0).buffer(2.5, 6), projection.to_degrees)
+        kind = "circle"
     else:
         smooth = ndimage.gaussian_filter(pixels.astype(float), 0.6)
         contours = contourpy.contour_generator(view.patch.lon, view.patch.lat, smooth, fill_type="OuterOffset")
         pieces = [np.split(points, offsets[1:-1]) for points, offsets in zip(*contours.filled(0.5, 2), strict=True)]
         shapes = shapely.make_valid([core, *(shapely.Polygon(rings[0], rings[1:]) for rings in pieces)])
-        shape, kind = shapely.union_all(shapes).simplify(0.002), "urban"
+        shape = shapely.union_all(shapes).simplify(0.002)
+        kind = "urban"
     codes = borders.countries_at(np.vstack([town.lonlat, shapely.get_coordinates(shape)]))
     for abroad in set(codes) - {codes[0]}:
         shape -= borders.territory(abroad)

@@ -53,7 +53,8 @@ def _translations(row: pd.Series) -> list[str]:
 
 def _countries() -> list[dict]:
     known = natural_earth("ne_10m_admin_0_countries").sort_values("POP_EST").drop_duplicates("ISO_A2_EH", keep="last")
-    known, rows = known.set_index("ISO_A2_EH"), []
+    known = known.set_index("ISO_A2_EH")
+    rows = []
     for code, country in GeonamesCache().get_countries().items():
         if not (shape := borders.territory(code)).is_empty:
             rows.append(

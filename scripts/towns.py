@@ -19,7 +19,8 @@ def labels() -> pd.DataFrame:
 
 def cities(places: pd.DataFrame, listed: set[int]) -> pd.DataFrame:
     """`lon`, `lat`, `host`, `outline` and `outline_kind` by id, for all that is `listed` and any other large town."""
-    world, known = World(), labels()
+    world = World()
+    known = labels()
     centres = labelled().groupby("city")
     # The number of a place's names measures its fame: Venice is smaller than Mestre, Manila than Quezon City.
     fame = (places.population + 500) * (places.alternatenames.map(len) + 3) * np.where(places.capital, 3, 1)
@@ -30,7 +31,8 @@ def cities(places: pd.DataFrame, listed: set[int]) -> pd.DataFrame:
     }
     for key, label in known.sort_values("people", ascending=False).iterrows():
         town = towns[key]
-        town.people, town.labelled = label.people, True
+        town.people = label.people
+        town.labelled = True
         if pd.notna(label.part_of):
             town.host = towns[label.part_of]
             continue
@@ -45,7 +47,8 @@ def cities(places: pd.DataFrame, listed: set[int]) -> pd.DataFrame:
         world.grow(town)
 
     for town in (town for town in towns.values() if not town.labelled):
-        point, stated = town.lonlat, town.people
+        point = town.lonlat
+        stated = town.people
         town.lonlat = world.main_centre(town)
         town.people = world.size(town)
         town.host = None if places.capital[town.id] else world.host_of(town)

@@ -95,7 +95,11 @@ class Replay(BaseHTTPRequestHandler):
 def services(monkeypatch, tmp_path):
     """Every outside service, on loopback, with an empty cache."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), Replay)
-    server.replies, server.requests, server.sent, server.pauses, server.tag = {}, [], [], [], '"1"'
+    server.replies = {}
+    server.requests = []
+    server.sent = []
+    server.pauses = []
+    server.tag = '"1"'
     threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
     for name in SERVICES:
         monkeypatch.setenv(f"WORLDMOVE_{name}_URL", f"http://127.0.0.1:{server.server_port}/{name.lower()}")

@@ -25,14 +25,16 @@ def test_selection():
 def test_a_real_cluster_loses_a_worker_and_a_batch_resumes(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    address, dask = f"tcp://127.0.0.1:{port}", [sys.executable, "-m", "dask"]
+    address = f"tcp://127.0.0.1:{port}"
+    dask = [sys.executable, "-m", "dask"]
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     commands = [["scheduler", "--port", str(port)], *[["worker", address, "--nthreads", "1", "--no-nanny"]] * 2]
     online = os.environ | {"WORLDMOVE_OFFLINE": "0"}  # which a run of bundled data never uses
     processes = [
         subprocess.Popen([*dask, *command, *local], stderr=subprocess.DEVNULL, env=online) for command in commands
     ]
-    cities, out = select(country="IS") + select(country="Namibia", top=6), tmp_path / "out"
+    cities = select(country="IS") + select(country="Namibia", top=6)
+    out = tmp_path / "out"
     try:
         killed = threading.Event()
 
@@ -68,7 +70,7 @@ def test_a_real_cluster_loses_a_worker_and_a_batch_resumes(tmp_path):
 
 
 def test_a_failed_city_stops_no_other_and_the_rest_are_served(command, raster, tmp_path, monkeypatch):
-    from worldmove_core.portal.jobs.orders import Order
+    from worldmove_core.portal.jobs.run_requests import RunRequest
     from worldmove_core.progress import silent
     from worldmove_core.run.cache import find
 
@@ -79,11 +81,11 @@ def test_a_failed_city_stops_no_other_and_the_rest_are_served(command, raster, t
     assert status == 1
     assert "Failed: Nairobi" in out
     monkeypatch.setenv("WORLDMOVE_READY", str(tmp_path / "out"))
-    assert find(Order("Suva").execute(silent)).info["people"] == 10
+    assert find(RunRequest("Suva").execute(silent)).info["people"] == 10
     (manifest := next((tmp_path / "out").glob("*/run.json"))).write_text(
         manifest.read_text().replace("supplied", "measured")
     )
-    assert find(Order("Suva").execute(silent)).info["people"] == 10_000
+    assert find(RunRequest("Suva").execute(silent)).info["people"] == 10_000
 
 
 def test_a_plain_script_can_run_a_batch_and_other_default_pois_do_not_resume_it(tmp_path, monkeypatch):

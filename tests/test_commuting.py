@@ -21,7 +21,8 @@ def km_from(cells, lon, lat):
 
 def crossings(run):
     """The share of commuters, and of each purpose's trips, that change country."""
-    country, moves = countries_at(run.cells[["lon", "lat"]].to_numpy()), trips(run.stays)
+    country = countries_at(run.cells[["lon", "lat"]].to_numpy())
+    moves = trips(run.stays)
     commuters = np.average(country[run.od.origin] != country[run.od.destination], weights=run.od.commuters)
     crossed = moves.assign(crossed=country[moves.origin] != country[moves.destination])
     return commuters, crossed.groupby("purpose").crossed.mean()
@@ -73,7 +74,8 @@ def test_a_strait_is_seldom_crossed():
 
 def test_each_town_of_a_country_has_its_own_jobs():
     rwanda = wm.make_profile("Rwanda")
-    cells, od = rwanda.cells, rwanda.od
+    cells = rwanda.cells
+    od = rwanda.od
     assert np.average(km_between(rwanda, od), weights=od.commuters) < 8
     from_kigali = km_from(cells, 30.06, -1.95)
     assert od.commuters[(from_kigali[od.origin] > 100) & (from_kigali[od.destination] < 15)].sum() < 100
@@ -94,7 +96,8 @@ def test_commutes_do_not_lengthen_with_the_drawing(lon, lat):
 
 def test_commuters_come_into_a_town_from_beyond_its_outline():
     profile = wm.make_profile("Oxford")
-    inside, od = profile.cells.inside.to_numpy(), profile.od
+    inside = profile.cells.inside.to_numpy()
+    od = profile.od
     arriving, leaving = (
         od.commuters[inside[a] & ~inside[b]].sum()
         for a, b in ([od.destination, od.origin], [od.origin, od.destination])
@@ -121,7 +124,8 @@ def test_how_many_work_follows_the_country(city):
 def test_flows_workplaces_and_trips_agree(commute, stay_home, place):
     stay_home = None if commute == 1 else stay_home
     run = wm.generate(place, people=4000, days=1, commute=commute, stay_home=stay_home)
-    workers, everyone = run.people.dropna(subset="work"), run.cells.population.sum()
+    workers = run.people.dropna(subset="work")
+    everyone = run.cells.population.sum()
     assert run.od.commuters.sum() / everyone == pytest.approx(workers.weight.sum() / everyone, abs=0.01)
     assert (run.cells.jobs == np.bincount(run.od.destination, run.od.commuters, len(run.cells))).all()
     assert set(zip(workers.home, workers.work, strict=True)) <= set(zip(run.od.origin, run.od.destination, strict=True))
@@ -139,7 +143,8 @@ def test_a_run_in_which_nobody_commutes_has_no_flows(tmp_path):
 
 
 def test_supplied_flows_set_how_many_work_unless_they_are_a_sample(tmp_path):
-    box, path = (36.78, -1.32, 36.86, -1.25), tmp_path / "od.csv"
+    box = (36.78, -1.32, 36.86, -1.25)
+    path = tmp_path / "od.csv"
     (tmp_path / "zones.geojson").write_text(
         json.dumps({"type": "Feature", "id": "A", "geometry": shapely.box(*box).__geo_interface__})
     )

@@ -60,7 +60,8 @@ def test_zones_that_follow_a_coast_gain_nobody_from_the_sea(tmp_path):
 
 def test_flows_of_a_part_leave_the_rest_to_the_model(tmp_path):
     files = flows_file(tmp_path, [("A", "B", 700), ("B", "A", 300), ("A", "A", 5000)])
-    usual, run = wm.make_profile(BOX), wm.make_profile(BOX, **files)
+    usual = wm.make_profile(BOX)
+    run = wm.make_profile(BOX, **files)
     before, after = (by_strip(some, files["zones"], tmp_path / f"{n}.csv") for n, some in enumerate((usual, run)))
     assert [after["A", "B"], after["B", "A"], after["A", "A"]] == pytest.approx([700, 300, 5000])
     assert after["E", "D"] == pytest.approx(before["E", "D"], rel=0.3)
@@ -115,7 +116,8 @@ def test_pois_of_one_district_steer_only_that_district(tmp_path):
     pd.DataFrame(corners + corners[:1] * 300, columns=["lon", "lat"]).assign(category="office").to_csv(
         tmp_path / "p.csv"
     )
-    usual, run = wm.make_profile(BOX), wm.make_profile(BOX, pois=tmp_path / "p.csv")
+    usual = wm.make_profile(BOX)
+    run = wm.make_profile(BOX, pois=tmp_path / "p.csv")
     mapped = run.cells.mapped
     assert 15 < mapped.sum() < 60
     assert run.cells.jobs[mapped].sum() == pytest.approx(usual.cells.jobs[mapped].sum(), rel=0.05)

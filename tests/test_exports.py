@@ -24,7 +24,8 @@ def exported(town, tmp_path):
     ("kind", "read"), [("csv", pd.read_csv), ("parquet", pd.read_parquet), ("gpkg", gpd.read_file)]
 )
 def test_tables_add_up(town, exported, kind, read, zones):
-    folder, total = exported(kind, zones), town.cells.population.sum()
+    folder = exported(kind, zones)
+    total = town.cells.population.sum()
     tables = {name: read(folder / f"{name}.{kind}") for name in TABLES}
     assert tables["presence"].groupby(["day", "slot"]).people.sum().tolist() == pytest.approx([total] * 336)
     assert np.allclose(tables["time-share"].groupby("home").share.sum(), 1)
@@ -65,7 +66,8 @@ def test_every_format_copes_with_one_person_at_home(name, tmp_path):
 
 
 def test_worldmove_layouts_and_back(town, exported, tmp_path):
-    folder, paper = exported("worldmove"), exported("worldmove-paper")
+    folder = exported("worldmove")
+    paper = exported("worldmove-paper")
     pop, poi, traj = (np.load(next((folder / name).iterdir())) for name in ("pop", "poi", "traj"))
     grid = json.loads(next((folder / "grid").iterdir()).read_text())
     assert (poi.shape, traj.shape, traj.dtype, len(grid)) == ((*pop.shape, 34), (2800, 48), np.int64, pop.size)
@@ -105,7 +107,8 @@ def test_movingpandas(exported):
 
 
 def test_scikit_mobility_and_the_viewers(town, exported):
-    skmob, flowmap = exported("skmob"), exported("flowmap")
+    skmob = exported("skmob")
+    flowmap = exported("flowmap")
     assert pd.read_csv(skmob / "trajectories.csv").columns[:4].tolist() == ["uid", "lat", "lng", "datetime"]
     assert (
         pd.read_csv(skmob / "flows.csv", dtype=str)

@@ -15,7 +15,8 @@ from worldmove_core.files.text import inert
 from worldmove_core.files.user_file import user_files
 
 BOX = (36.78, -1.32, 36.86, -1.25)
-WEST, EAST = shapely.box(36.78, -1.32, 36.82, -1.25), shapely.box(36.82, -1.32, 36.86, -1.25)
+WEST = shapely.box(36.78, -1.32, 36.82, -1.25)
+EAST = shapely.box(36.82, -1.32, 36.86, -1.25)
 CLEAN = "lon,lat,count\n36.8,-1.3,1200\n36.84,-1.27,7.5\n"
 
 
@@ -171,5 +172,6 @@ def test_a_raster_of_densities(raster):
 
 
 def test_text_stays_text_in_a_spreadsheet():
-    risky, plain = ["=1+1", " =1+1", "-1+1", "+A1", "@SUM(A1)", "\t1", "＝1+1"], ["-1", "-2.5", "A-1", "São João"]
+    risky = ["=1+1", " =1+1", "-1+1", "+A1", "@SUM(A1)", "\t1", "＝1+1"]
+    plain = ["-1", "-2.5", "A-1", "São João"]
     assert list(map(inert, risky + plain)) == [f"'{text}" for text in risky] + plain

@@ -11,7 +11,8 @@ from worldmove_core.places import catalogue, land
 from worldmove_core.sources import centres
 
 BOX = (36.78, -1.32, 36.86, -1.25)
-WEST, EAST = shapely.box(36.78, -1.32, 36.82, -1.25), shapely.box(36.82, -1.32, 36.86, -1.25)
+WEST = shapely.box(36.78, -1.32, 36.82, -1.25)
+EAST = shapely.box(36.82, -1.32, 36.86, -1.25)
 
 
 def km_from(cells, lon, lat):
@@ -94,7 +95,8 @@ def test_a_raster_of_jobs_on_the_command_line(command, raster, tmp_path):
 
 def test_a_few_employers_keep_their_counts_and_the_model_places_the_rest(tmp_path):
     (path := tmp_path / "employers.csv").write_text("Name;Lon;Lat;Jobs\nMill;36,95;-1,25;30000\n")
-    before, after = wm.make_profile("Nairobi"), wm.make_profile("Nairobi", jobs=path)
+    before = wm.make_profile("Nairobi")
+    after = wm.make_profile("Nairobi", jobs=path)
     mill = km_from(after.cells, 36.95, -1.25).idxmin()
     assert after.cells.jobs[mill] == pytest.approx(30_000, rel=0.01)
     assert after.cells.jobs.drop(mill).to_numpy() == pytest.approx(before.cells.jobs.drop(mill), rel=0.05, abs=60)

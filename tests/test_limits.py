@@ -81,7 +81,7 @@ def test_traces_at_the_limit_fit(town, tmp_path):
 
 def test_a_published_city_of_too_many_people_is_refused_before_it_is_unpacked(town, tmp_path):
     from worldmove_core.portal import uploads
-    from worldmove_core.portal.jobs import orders
+    from worldmove_core.portal.jobs import run_requests
 
     source = zipfile.ZipFile(wm.export(town, "worldmove", tmp_path / "small.zip"))
     np.lib.format.write_array_header_1_0(
@@ -91,7 +91,7 @@ def test_a_published_city_of_too_many_people_is_refused_before_it_is_unpacked(to
         for name in source.namelist():
             archive.writestr(name, header.getvalue() if name.startswith("traj") else source.read(name))
     with pytest.raises(wm.InputError, match="1,000,000 people, and the limit is 200,000"):
-        orders.Opening(uploads.store("city.zip", made.getvalue())).execute(print)
+        run_requests.Opening(uploads.store("city.zip", made.getvalue())).execute(print)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")

@@ -45,7 +45,8 @@ def test_crossed_and_wrapped_shapes_are_mended():
 
 @pytest.mark.parametrize("name", ["area.geojson", "area.gpkg", "area.kml", "area.zip", "area.parquet"])
 def test_boundary_files_in_any_crs(tmp_path, name):
-    layer, path = gpd.GeoDataFrame(geometry=[BOX], crs=4326).to_crs(32737), tmp_path / name
+    layer = gpd.GeoDataFrame(geometry=[BOX], crs=4326).to_crs(32737)
+    path = tmp_path / name
     if name.endswith("zip"):
         layer.to_file(tmp_path / "inner.shp")
         with zipfile.ZipFile(path, "w") as archive:

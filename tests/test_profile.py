@@ -63,11 +63,10 @@ def test_nobody_lives_in_the_sea():
 def test_a_raster_keeps_its_total(tmp_path_factory, seed, kind, corner):
     import rasterio
 
-    values, (west, south) = np.random.default_rng(seed).exponential(50, (9, 13)), corner
-    path, transform = (
-        tmp_path_factory.mktemp("r") / "r.tif",
-        rasterio.transform.from_origin(west, south + 0.09, 0.01, 0.01),
-    )
+    values = np.random.default_rng(seed).exponential(50, (9, 13))
+    west, south = corner
+    path = tmp_path_factory.mktemp("r") / "r.tif"
+    transform = rasterio.transform.from_origin(west, south + 0.09, 0.01, 0.01)
     with rasterio.open(path, "w", "GTiff", 13, 9, 1, "EPSG:4326", transform, "float64") as file:
         file.write(values, 1)
     area = Boundary.of_box(west, south, west + 0.13, south + 0.09)
@@ -88,10 +87,8 @@ def test_real_rasters_keep_their_totals(data, pattern):
         row, column = np.add(np.unravel_index(block.argmax(), block.shape), (busiest.row_off, busiest.col_off))
         reach = round((0.25 if file.crs.is_geographic else 25_000) / file.res[0])
         window = rasterio.windows.Window(column - reach, row - reach, 2 * reach, 2 * reach).crop(*file.shape)
-        expected, box = (
-            file.read(1, window=window).clip(min=0).sum(dtype=float),
-            shapely.box(*file.window_bounds(window)),
-        )
+        expected = file.read(1, window=window).clip(min=0).sum(dtype=float)
+        box = shapely.box(*file.window_bounds(window))
         to_degrees = Transformer.from_crs(file.crs, 4326, always_xy=True).transform
     area = shapely.transform(box.segmentize(box.length / 100), to_degrees, interleaved=False)
     boundary = Boundary.of_shapes([area])
@@ -109,7 +106,8 @@ def test_zones_with_counts_and_supplied_flows(data):
     import geopandas as gpd
 
     folder = data / "commuting" / "leeds"
-    zones, flows = gpd.read_parquet(folder / "zones.parquet"), pd.read_parquet(folder / "flows.parquet")
+    zones = gpd.read_parquet(folder / "zones.parquet")
+    flows = pd.read_parquet(folder / "flows.parquet")
     run = wm.generate(
         folder / "zones.parquet",
         population=folder / "zones.parquet",
@@ -122,7 +120,8 @@ def test_zones_with_counts_and_supplied_flows(data):
 
     centres = gpd.GeoDataFrame(geometry=shapely.points(run.cells[["lon", "lat"]]), crs=4326)
     zone = centres.sjoin(zones, how="left").groupby(level=0).zone.first()
-    workers, truth = run.people.dropna(subset="work"), flows.set_index(["origin", "destination"])["count"]
+    workers = run.people.dropna(subset="work")
+    truth = flows.set_index(["origin", "destination"])["count"]
 
     def cpc(pairs):
         return np.minimum(
@@ -158,10 +157,8 @@ def test_an_extract_and_overture_places(data):
 
 
 def test_pois_of_one_district_do_not_steer_the_city(data):
-    partial, usual = (
-        wm.make_profile("Helsinki", pois=data / "samples" / "helsinki_centre.osm.pbf"),
-        wm.make_profile("Helsinki"),
-    )
+    partial = wm.make_profile("Helsinki", pois=data / "samples" / "helsinki_centre.osm.pbf")
+    usual = wm.make_profile("Helsinki")
     assert "steer travel only there" in partial.inputs["pois"].note
     elsewhere = ~partial.cells.mapped
     assert partial.cells.jobs[elsewhere].sum() == pytest.approx(usual.cells.jobs[elsewhere].sum(), rel=0.01)

@@ -13,7 +13,8 @@ from worldmove_core.places.grid import cover
 from worldmove_core.sources import ghs
 from worldmove_core.sources.raster import service_counts
 
-KENYA, BOX = "ken_pop_2025_CN_1km_R2025A_UA_v1.tif", (36.78, -1.32, 36.86, -1.25)
+KENYA = "ken_pop_2025_CN_1km_R2025A_UA_v1.tif"
+BOX = (36.78, -1.32, 36.86, -1.25)
 CAFE = json.dumps(
     {"elements": [{"type": "way", "id": 1, "center": {"lon": 36.8, "lat": -1.3}, "tags": {"amenity": "cafe"}}]}
 ).encode()
@@ -70,7 +71,8 @@ def test_a_busy_server_is_tried_again(services, tif):
 @pytest.mark.parametrize("tag", ['"1"', '"changed"'])
 def test_a_cut_download_goes_on_where_it_stopped_if_the_server_allows(services, raster, tag):
     tif = raster(np.full((280, 320), 0.625), BOX).read_bytes()
-    services.replies[KENYA], services.tag = [("cut", tif), 404], tag
+    services.replies[KENYA] = [("cut", tif), 404]
+    services.tag = tag
     with pytest.raises(wm.InputError, match="WorldPop"):
         profile(population="worldpop")
     services.replies[KENYA] = [tif]
@@ -170,7 +172,8 @@ def test_worldpop_across_a_border(services, data):
         code: data / "population" / "originals" / f"{code}_ppp_2020_1km_Aggregated_UNadj.tif" for code in ("gmb", "sen")
     }
     services.replies.update({KENYA.replace("ken", code): [file.read_bytes()] for code, file in files.items()})
-    box, options = (-16.6, 13.45, -16.2, 13.8), {"pois": "none", "surroundings": False}
+    box = (-16.6, 13.45, -16.2, 13.8)
+    options = {"pois": "none", "surroundings": False}
     both = wm.make_profile(box, population="worldpop", **options)
     grid = cover(both.boundary.shape_km, both.projection)
     assert min(parts := [service_counts([file], grid).sum() for file in files.values()]) > 10_000

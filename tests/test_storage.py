@@ -105,7 +105,8 @@ def test_a_killed_export_does_not_block_its_retry(town, tmp_path):
 
 
 def test_a_full_disk_loses_no_saved_run(tmp_path, monkeypatch):
-    saved, other = wm.generate("Suva", people=50, out=tmp_path / "run"), wm.generate("Suva", people=60)
+    saved = wm.generate("Suva", people=50, out=tmp_path / "run")
+    other = wm.generate("Suva", people=60)
 
     def full(source, target):
         Path(target).write_bytes(b"half")

@@ -7,7 +7,8 @@ from worldmove_core.files.user_file import user_files
 from worldmove_core.model.day import ACTIVITIES
 from worldmove_core.sources import traces
 
-HOME, OFFICE = "36.8,-1.3", "36.9,-1.3"
+HOME = "36.8,-1.3"
+OFFICE = "36.9,-1.3"
 
 
 @pytest.fixture

@@ -74,7 +74,8 @@ def test_laws_and_motifs():
 
 
 def test_exploration_and_predictability():
-    routine, roaming = np.tile([0] * 24 + [1] * 24, (7, 1)), np.arange(7).repeat(48).reshape(7, 48)
+    routine = np.tile([0] * 24 + [1] * 24, (7, 1))
+    roaming = np.arange(7).repeat(48).reshape(7, 48)
     random = np.random.default_rng(0).integers(8, size=(7, 48))
     assert (laws.exploration([routine]), laws.exploration([roaming])) == pytest.approx((0, 1), abs=1e-9)
     assert laws.predictability([0 * routine]) == 1
@@ -136,7 +137,8 @@ def test_only_a_surveyed_country_counts_as_backed():
 
 def test_a_gap_is_not_time_at_home(tmp_path):
     run = wm.generate("Suva", people=300)
-    stays, rng = pd.read_parquet(wm.export(run, "stays.parquet", tmp_path / "stays.parquet")), np.random.default_rng(0)
+    stays = pd.read_parquet(wm.export(run, "stays.parquet", tmp_path / "stays.parquet"))
+    rng = np.random.default_rng(0)
     slots = stays.loc[stays.index.repeat(stays.end_slot - stays.start_slot)]
     slots["datetime"] = slots.start_time + pd.to_timedelta(slots.groupby(level=0).cumcount() * 30 + 10, "min")
     slots[rng.random(len(slots)) < 0.1][["person", "lon", "lat", "datetime"]].to_csv(
@@ -174,7 +176,9 @@ def test_the_bundled_model_is_private_and_an_overfitted_one_is_not(data):
             replace(survey, chains=survey.chains.take(rows)), survey.boundary, index_of(survey, survey.boundary)
         )
 
-    networks, others, few = load(BUNDLED_MODEL, "").networks, examples(True), examples(False, 120)
+    networks = load(BUNDLED_MODEL, "").networks
+    others = examples(True)
+    few = examples(False, 120)
     assert max(attack(networks, examples(False), others).values()) <= 0.55
     assert (
         min(

@@ -10,7 +10,8 @@ class _OneThread(ContextDecorator):
     """NumPy's BLAS rounds differently as it splits its work, so it keeps to one thread while any caller is inside."""
 
     def __init__(self) -> None:
-        self._lock, self._inside = threading.Lock(), 0
+        self._lock = threading.Lock()
+        self._inside = 0
 
     def __enter__(self) -> None:
         with self._lock:

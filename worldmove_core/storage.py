@@ -111,7 +111,8 @@ def cache_limit() -> float:
 
 def evict(root: Path, room: float, grace: float = IN_USE_SECONDS) -> None:
     """Delete the least recently used folders of `root` above `room` bytes, and what killed processes left there."""
-    entries, now = [], time.time()
+    entries = []
+    now = time.time()
     for entry in os.scandir(root):
         with suppress(FileNotFoundError):  # another process is evicting too
             age = now - entry.stat().st_mtime

@@ -50,7 +50,8 @@ def test_the_same_seed_gives_the_same_run(town, monkeypatch, tmp_path):
 def test_homes_follow_density_and_people_default_to_a_share():
     run = wm.generate("Reykjavik", days=1)
     assert len(run.people) == pytest.approx(run.info["population"] / 100, abs=1)
-    homes, cells = np.bincount(run.people.home, minlength=len(run.cells)), run.cells[run.cells.inside]
+    homes = np.bincount(run.people.home, minlength=len(run.cells))
+    cells = run.cells[run.cells.inside]
     assert np.abs(homes[cells.cell] - cells.population * run.info["sampling_fraction"]).max() < 1.1
 
 
@@ -72,8 +73,8 @@ def test_weekends_fall_on_the_countrys_own_days(city, rest):
 
 
 def test_people_return_to_known_places():
-    errands = wm.generate("Nairobi", people=2000).stays.query("activity in ['shop', 'leisure', 'other']")
-    assert errands.duplicated(["person", "cell"]).mean() > 0.2
+    secondary = wm.generate("Nairobi", people=2000).stays.query("activity in ['shop', 'leisure', 'other']")
+    assert secondary.duplicated(["person", "cell"]).mean() > 0.2
 
 
 def test_a_drawn_box_is_no_island(data):

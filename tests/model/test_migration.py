@@ -16,12 +16,15 @@ FIRST = Path(__file__).parents[1] / "stored" / "format-1" / "model.safetensors"
 
 
 def test_an_old_network_keeps_every_weight_and_ignores_the_new_conditions():
-    student, stored = load(FIRST, "").networks.student, load_file(FIRST)
+    student = load(FIRST, "").networks.student
+    stored = load_file(FIRST)
     assert torch.equal(
         student.enter.weight[student.enter.weight.any(dim=0).expand_as(student.enter.weight)],
         stored["student.enter.weight"].float().ravel(),
     )
-    noisy, angle, conditions = torch.randn(5, 118), torch.ones(1, 1), torch.randn(5, CONDITIONS)
+    noisy = torch.randn(5, 118)
+    angle = torch.ones(1, 1)
+    conditions = torch.randn(5, CONDITIONS)
     before = student(noisy, angle, conditions)
     conditions[:, CHANNELS["age"].start :] = 9
     assert torch.equal(student(noisy, angle, conditions), before)

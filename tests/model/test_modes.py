@@ -30,7 +30,8 @@ def test_whoever_drives_out_drives_home(city):
 def test_mode_and_time_follow_length(city):
     trips = flows.trips(city.stays)
     trips = trips.assign(km=summaries.km_between(city, trips))
-    short, long = trips.query("km < 1.5"), trips.query("km > 8")
+    short = trips.query("km < 1.5")
+    long = trips.query("km > 8")
     assert (short["mode"] == "walk").mean() > 0.6
     assert "walk" not in set(long["mode"])
     minutes = trips.query("2 < km < 4").groupby("mode").travel_min.median()

@@ -58,7 +58,8 @@ def test_who_goes_out_depends_on_age(city):
 
 def test_pupils_gather_in_schools():
     people = wm.generate("Reykjavik", people=20_000, days=1).people.query("status == 'student'")
-    pupils, students = people.query("age < 20"), people.query("age >= 20")
+    pupils = people.query("age < 20")
+    students = people.query("age >= 20")
     assert pupils.school.nunique() < 0.3 * pupils.home.nunique()
     assert students.school.nunique() < 5
 

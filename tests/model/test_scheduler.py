@@ -18,10 +18,12 @@ from worldmove_core.model.scheduler import Scheduler
 
 
 def checks(run):
-    rhythm, trips = summaries.rhythm(run, [0, 1, 2, 3, 4]), flows.trips(run.stays).query("day < 5")
+    rhythm = summaries.rhythm(run, [0, 1, 2, 3, 4])
+    trips = flows.trips(run.stays).query("day < 5")
     hours = ((run.stays.end_slot - run.stays.start_slot) / 2).groupby(run.stays.activity).median()
     to_school = trips[trips.purpose == "education"]
-    km, age = summaries.km_between(run, to_school), run.people.age.to_numpy()[to_school.person]
+    km = summaries.km_between(run, to_school)
+    age = run.people.age.to_numpy()[to_school.person]
     return {
         "most workers are in by ten": rhythm.work[20] > 0.85 * rhythm.work.max() > 0.2,
         "pupils go in the morning": to_school.slot.between(12, 17).mean() > 0.6,
@@ -46,7 +48,8 @@ def test_noise_in_the_denoisers_place_has_none_of_it(monkeypatch, tmp_path):
 @pytest.fixture(scope="module")
 def days(town):
     tokens = day.tokens_of(load(BUNDLED_MODEL, "").frequencies.chains)
-    zeros, ends = np.zeros(len(tokens), int), np.zeros((len(tokens), 2), int)
+    zeros = np.zeros(len(tokens), int)
+    ends = np.zeros((len(tokens), 2), int)
     known = dict.fromkeys(("role", "weekday", "segment", "status"), zeros)
     return CellIndex(town.cells).conditioning(ends + 0j, ends, 3, tokens=tokens, hours=ends, **known)
 

@@ -23,7 +23,9 @@ COLUMNS = ["person", "start_min", "end_min", "lon", "lat", "activity"]
 
 def invented(folder, raster):
     """Workers work from 04:00 to 11:00. The young shop at 20:00 and the old at 09:00, for two hours."""
-    rng, stays, people = np.random.default_rng(0), [], []
+    rng = np.random.default_rng(0)
+    stays = []
+    people = []
     for person in range(900):
         age, status, activity, start, end = [
             (rng.choice(AGES[3:]), "employed", "work", 4, 11),

@@ -37,7 +37,8 @@ def test_people_move_around_midnight(city):
 
 @given(st.integers(0, 99), st.floats(0, 1))
 def test_a_days_hours_have_the_spread_of_the_usual_ones(seed, correlation):
-    rng, group = np.random.default_rng(seed), np.arange(4000) % 2
+    rng = np.random.default_rng(seed)
+    group = np.arange(4000) % 2
     usual = rng.poisson([16, 34], (4000, 2))
     usual[group == 1] = 40, 48
     today = UsualHours(usual, group, rng).on_a_day(np.full(4000, correlation), rng)

@@ -71,7 +71,8 @@ def browser():
 @pytest.fixture
 def page(browser):
     """A page that fails its test if it throws, shows a failure or asks for anything off this computer."""
-    page, faults = browser.new_page(viewport={"width": 1280, "height": 800}), []
+    page = browser.new_page(viewport={"width": 1280, "height": 800})
+    faults = []
     page.set_default_timeout(60_000)
     page.route(lambda url: "//127.0.0.1:" not in url, lambda route: (faults.append(route.request.url), route.abort()))
     page.on("pageerror", lambda error: faults.append(error))

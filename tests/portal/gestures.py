@@ -19,9 +19,11 @@ def downloaded(page, link):
 
 def click_map(page, lon, lat, camera):
     """Click a position, given the map's latitude, longitude and zoom."""
-    box, size = page.locator(".wm-pane").bounding_box(), 512 * 2 ** camera[2]
+    box = page.locator(".wm-pane").bounding_box()
+    size = 512 * 2 ** camera[2]
     north = (np.arcsinh(np.tan(np.radians(lat))) - np.arcsinh(np.tan(np.radians(camera[0])))) / (2 * np.pi)
-    x, y = box["x"] + box["width"] / 2 + (lon - camera[1]) / 360 * size, box["y"] + box["height"] / 2 - north * size
+    x = box["x"] + box["width"] / 2 + (lon - camera[1]) / 360 * size
+    y = box["y"] + box["height"] / 2 - north * size
     page.mouse.move(x, y, steps=2)
     expect(page.locator(".wm-tip")).to_be_visible()
     tip = page.locator(".wm-tip").inner_text()

@@ -57,7 +57,8 @@ def test_bad_requests(portal, body, cause):
 
 
 def test_large_downloads_hold_up_nobody_and_stop_when_abandoned(portal, town):
-    large, port = wm.generate("Lagos", people=60_000).folder.name, int(portal.rsplit(":", 1)[1])
+    large = wm.generate("Lagos", people=60_000).folder.name
+    port = int(portal.rsplit(":", 1)[1])
 
     def exporters():
         return [child for child in psutil.Process().children(True) if "exporting" in " ".join(child.cmdline())]
@@ -112,28 +113,29 @@ def test_sending_a_damaged_upload_again_repairs_it():
 
 
 def test_only_a_new_job_counts_against_a_visitors_rate():
-    from worldmove_core.portal.jobs.orders import Order
+    from worldmove_core.portal.jobs.run_requests import RunRequest
 
-    queue, admit = Queue(), partial(Allowance("runs", 1).spend, "a")
-    assert queue.submit(Order("Suva"), admit) is queue.submit(Order("Suva"), admit)
+    queue = Queue()
+    admit = partial(Allowance("runs", 1).spend, "a")
+    assert queue.submit(RunRequest("Suva"), admit) is queue.submit(RunRequest("Suva"), admit)
     with pytest.raises(BusyError, match="1 runs a minute"):
-        queue.submit(Order("Apia"), admit)
+        queue.submit(RunRequest("Apia"), admit)
     queue.close()
 
 
 def test_a_request_cannot_name_a_file_on_the_server(raster):
-    from worldmove_core.portal.jobs.orders import Order
+    from worldmove_core.portal.jobs.run_requests import RunRequest
     from worldmove_core.progress import silent
 
     with pytest.raises(ValueError, match="no longer on the server"):
-        Order("Suva", population=str(raster([[9]], (178.3, -18.3, 178.7, -17.9)))).execute(silent)
+        RunRequest("Suva", population=str(raster([[9]], (178.3, -18.3, 178.7, -17.9)))).execute(silent)
 
 
 def test_a_hosted_portal_keeps_off_the_public_overpass_server():
-    from worldmove_core.portal.jobs.orders import Order
+    from worldmove_core.portal.jobs.run_requests import RunRequest
 
     with pytest.raises(ValueError, match="public Overpass"):
-        Order("Suva", pois="osm", hosted=True)
+        RunRequest("Suva", pois="osm", hosted=True)
 
 
 def test_the_queue_is_bounded_and_cancels_only_for_the_last_visitor():
@@ -146,7 +148,8 @@ def test_the_queue_is_bounded_and_cancels_only_for_the_last_visitor():
                 progress("Working", 0.5)
 
     queue = Queue(workers=1, capacity=2)
-    job, _ = queue.submit(Endless(1)), queue.submit(Endless(2))
+    job = queue.submit(Endless(1))
+    _ = queue.submit(Endless(2))
     try:
         with pytest.raises(BusyError, match="queue is full"):
             queue.submit(Endless(3))

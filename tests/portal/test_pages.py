@@ -78,7 +78,8 @@ def test_edit_an_outline_and_upload_a_boundary(page, portal, tmp_path):
 
 def test_the_animation_plays_and_follows_a_person(page, portal, pixels):
     page.goto(f"{portal}/city?city=Nairobi&view=Trajectories&t=4")
-    night, clock = pixels("people"), page.locator("output")
+    night = pixels("people")
+    clock = page.locator("output")
     expect(clock).to_have_text("Mon 02:00")
     page.get_by_role("slider", name="Time").fill("20")
     page.get_by_role("button", name="Play").click()
@@ -296,7 +297,8 @@ def test_streamlit_run_answers_a_deep_link_first(page, serving, free_port, pixel
 
 @pytest.mark.skipif(not shutil.which("nginx"), reason="needs nginx")
 def test_behind_nginx_under_a_sub_path(page, serving, free_port, pixels, tmp_path, request):
-    inner, outer = free_port(), free_port()
+    inner = free_port()
+    outer = free_port()
     location = re.search(
         r"```nginx\n(.*?)```", (request.config.rootpath / "docs" / "hosting.md").read_text(), re.DOTALL
     )[1]

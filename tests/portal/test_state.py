@@ -56,7 +56,8 @@ def test_a_drawing_outlasts_everything(page, drawn, tmp_path):
 
 
 def test_an_unsaved_edit_is_what_is_generated(page, drawn):
-    before, frame = saved_shape(page), page.frame_locator("iframe")
+    before = saved_shape(page)
+    frame = page.frame_locator("iframe")
     frame.locator(".leaflet-draw-edit-edit").click()
     frame.locator(".leaflet-edit-resize").first.drag_to(frame.locator("#map_div"), target_position={"x": 300, "y": 200})
     expect(page.get_by_text(drawn)).to_have_count(0)
@@ -147,7 +148,8 @@ def test_an_outbreak_stays_where_it_was_clicked(page, portal, pixels):
     expect(page).to_have_url(re.compile(r"start=178\.\d+(,|%2C)-18\.\d+"))
     start = re.search("start=([^&]*)", page.url)[1]
     page.goto(page.url.replace("people=800", "people=5000"))
-    run, lonlat = wm.generate("Suva", people=5000), tuple(map(float, unquote(start).split(",")))
+    run = wm.generate("Suva", people=5000)
+    lonlat = tuple(map(float, unquote(start).split(",")))
     nearest = wm.epidemic(run, lonlat).tables["zones"].query("origin").iloc[0]
     expect(page.get_by_text("An illustration")).to_contain_text(f"cases in {nearest['name']}.")
 

@@ -9,7 +9,8 @@ from tests.portal.gestures import choose
 def dots(page, pixels):
     """The name of each labelled dot, and its place in the window."""
     pixels("world")
-    box, names = page.locator(".wm-pane").bounding_box(), page.locator(".wm-labels span")
+    box = page.locator(".wm-pane").bounding_box()
+    names = page.locator(".wm-labels span")
     expect(names.first).to_be_visible()
     found = names.evaluate_all(
         "nodes => nodes.map(node => [node.textContent, ...node.dataset.at.split(',').map(Number)])"

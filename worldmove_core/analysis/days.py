@@ -21,13 +21,15 @@ MOST_DAYS = 140_000  # of a run; more would change no figure
 
 def days_in(stays: pd.DataFrame, people: pd.DataFrame, cells: pd.DataFrame, country_code: str) -> Diaries:
     """Generated stays as days, on the weekdays that they behave like."""
-    points, lengths = cells[["x_km", "y_km"]].to_numpy() @ [1, 1j], (stays.end_slot - stays.start_slot).to_numpy()
+    points = cells[["x_km", "y_km"]].to_numpy() @ [1, 1j]
+    lengths = (stays.end_slot - stays.start_slot).to_numpy()
     xy, activity = (
         values.repeat(lengths).reshape(-1, SLOTS)
         for values in (points[stays.cell], stays.activity.cat.codes.to_numpy())
     )
     first = stays[stays.start_slot == 0]
-    owners, weekday = people.iloc[first.person], np.array(week_of(country_code))[first.day % 7]
+    owners = people.iloc[first.person]
+    weekday = np.array(week_of(country_code))[first.day % 7]
     return Diaries(first.person.to_numpy(), weekday, owners.weight.to_numpy(), points[owners.home], xy, activity)
 
 

@@ -23,7 +23,8 @@ from worldmove_core.sources import centres
 WIDTHS_KM = (2, 3, 5, 8, 12, 20, 32, 50)
 WATER = 8  # km of land that a km of water counts for, so that a district ends at a bay or a wide river
 # Of the width: the least way from a named seed to another, and from a nameless one, which fills the land between.
-SPACING, NAMELESS_SPACING = 0.8, 1.3
+SPACING = 0.8
+NAMELESS_SPACING = 1.3
 JOB_WEIGHT = 2  # residents that a job counts for
 LARGEST_NAMESAKE = 4  # times a district's residents; a larger place's name is not one for that district
 _SOUNDINGS = (np.arange(5) + 0.5) / 5
@@ -52,8 +53,10 @@ class Atlas:
     @cached_property
     def _ways(self) -> sparse.csr_array:
         """The km between neighbouring cells, counting water."""
-        (one, other), lonlat = links(self._xy), self.run.projection.to_degrees(self._xy)
-        shores, step = Shores.around(lonlat, 1), self._xy[other] - self._xy[one]
+        one, other = links(self._xy)
+        lonlat = self.run.projection.to_degrees(self._xy)
+        shores = Shores.around(lonlat, 1)
+        step = self._xy[other] - self._xy[one]
         wet = 1 - shores.dry[shores.pixels(lonlat[one], step[:, None] * _SOUNDINGS[:, None])].mean(axis=1)
         km = np.hypot(*step.T) * (1 + (WATER - 1) * wet) + 1e-6
         return sparse.csr_array((np.r_[km, km], (np.r_[one, other], np.r_[other, one])), (len(lonlat),) * 2)
@@ -61,9 +64,11 @@ class Atlas:
     @cached_property
     def _candidates(self) -> pd.DataFrame:
         """Possible seeds, best first: `name` (empty for a bare cell), `lon`, `lat`, `cell`, `jobs` and `population`."""
-        cells, lonlat = self.run.cells, self.run.projection.to_degrees(self._xy)
+        cells = self.run.cells
+        lonlat = self.run.projection.to_degrees(self._xy)
         bounds = (*(lonlat.min(axis=0) - 0.01), *(lonlat.max(axis=0) + 0.01))
-        works, places = centres.within(centres.labelled(), bounds), gazetteer.within(bounds)
+        works = centres.within(centres.labelled(), bounds)
+        places = gazetteer.within(bounds)
         named = pd.concat(
             [works.assign(size=4 * works.jobs), places.assign(size=places.population.clip(upper=300_000))]
         )
@@ -76,7 +81,9 @@ class Atlas:
 
     def _seeds(self, km: int) -> list[int]:
         """The cells of the best candidates that lie far enough apart."""
-        cell, way, seeds = self._candidates.cell.to_numpy(), np.full(len(self._xy), np.inf), []
+        cell = self._candidates.cell.to_numpy()
+        way = np.full(len(self._xy), np.inf)
+        seeds = []
         for seed, least in zip(
             cell, km * np.where(self._candidates["name"] == "", NAMELESS_SPACING, SPACING), strict=True
         ):
@@ -98,7 +105,9 @@ class Atlas:
 
     def districts(self, km: int) -> Districts:
         """Districts about so many km wide, one of `WIDTHS_KM`."""
-        seeds, projection, cells = self._seeds(km), self.run.projection, self.run.cells
+        seeds = self._seeds(km)
+        projection = self.run.projection
+        cells = self.run.cells
         source = dijkstra(self._ways, indices=seeds, min_only=True, return_predecessors=True)[2]
         of_cell = pd.Index(seeds).get_indexer(source)
         # Squared, so that a circle lies on the district's busiest part and not in a bay between two.
@@ -107,7 +116,8 @@ class Atlas:
             [np.bincount(of_cell, weight * axis) / np.bincount(of_cell, weight) for axis in self._xy.T]
         )
         names = self._namesakes(of_cell)["name"].reindex(range(len(seeds))).fillna(pd.Series(bearings(projection, xy)))
-        whole, groups = cell_shapes(self.run), pd.Series(of_cell).groupby(of_cell).indices
+        whole = cell_shapes(self.run)
+        groups = pd.Series(of_cell).groupby(of_cell).indices
         shapes = shapely.simplify([shapely.union_all(whole[groups[district]]) for district in range(len(seeds))], 0.01)
         return Districts(
             of_cell, names.tolist(), projection.to_degrees(xy), shapely.transform(shapes, projection.to_degrees)

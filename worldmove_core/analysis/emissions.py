@@ -14,7 +14,9 @@ from worldmove_core.model.day import SLOTS
 from worldmove_core.run.folder import Run
 
 # Without modes: trips under so many km use no vehicle, this share of the rest go by road, and these by each road mode.
-WALK_KM, ROAD_SHARE, ROAD_SPLIT = 1.5, 0.8, (0.5, 0.1, 0.4)
+WALK_KM = 1.5
+ROAD_SHARE = 0.8
+ROAD_SPLIT = (0.5, 0.1, 0.4)
 IN_CELL_KM = 0.5  # about the mean way between two points of a cell
 PEAK_SLOTS = np.r_[12:20, 32:40]  # 06:00 to 10:00 and 16:00 to 20:00
 _SLOWEST = 10  # km/h, below which the fuel curves do not hold
@@ -68,8 +70,11 @@ def _road_shares(trips: pd.DataFrame, km: NDArray, traffic: Traffic) -> tuple[ND
 def emissions(run: Run, traffic: Traffic | None = None, fleet: pd.DataFrame = FLEET) -> Findings:
     """Vehicle km and CO2 by half hour and vehicle, as usual and with fewer vehicles at the peaks."""
     run.need_people()
-    traffic, weekdays, fleet = traffic or Traffic(), flows.days_of(run, weekend=False), checked(fleet)
-    xy, trips = run.cells[["x_km", "y_km"]].to_numpy(), flows.trips(run.stays)
+    traffic = traffic or Traffic()
+    weekdays = flows.days_of(run, weekend=False)
+    fleet = checked(fleet)
+    xy = run.cells[["x_km", "y_km"]].to_numpy()
+    trips = flows.trips(run.stays)
     trips = trips[trips.day.isin(weekdays)]
     km = np.linalg.norm(xy[trips.origin] - xy[trips.destination], axis=1)
     by_road, rule = _road_shares(trips, km, traffic)
@@ -81,7 +86,8 @@ def emissions(run: Run, traffic: Traffic | None = None, fleet: pd.DataFrame = FL
     driving = serves * (fleet.share / fleet.occupancy).to_numpy()
     usual_km = np.column_stack([np.bincount(trips.slot, part, SLOTS) for part in ridden.T]) @ driving
 
-    rows, tonnes_a_km = [], {}
+    rows = []
+    tonnes_a_km = {}
     for scenario, cut in (("as usual", 0.0), ("fewer at peaks", traffic.peak_cut)):
         driven = usual_km * (1 - cut * np.isin(np.arange(SLOTS), PEAK_SLOTS))[:, None]
         speeds = speed(

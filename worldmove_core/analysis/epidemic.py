@@ -51,8 +51,10 @@ class Outbreak(NamedTuple):
 
 def seir(outings: sparse.csr_array, population: NDArray, origin: int, disease: Disease) -> Outbreak:
     """An outbreak until it ends. `outings` is the share of their time that each zone's people spend out in each."""
-    people, visitors = np.maximum(population, 1e-9), outings.T.tocsr()
-    present, rate = np.maximum(visitors @ population, 1e-9), disease.r0 / disease.infectious_days
+    people = np.maximum(population, 1e-9)
+    visitors = outings.T.tocsr()
+    present = np.maximum(visitors @ population, 1e-9)
+    rate = disease.r0 / disease.infectious_days
     # Those who are out meet each other, so that an average person has the share of transmission that is not at home.
     out = (1 - disease.home_share) * (1 - disease.trips_cut) / max(present.sum() / people.sum(), FULL_TIME_OUT)
 
@@ -60,12 +62,15 @@ def seir(outings: sparse.csr_array, population: NDArray, origin: int, disease: D
         susceptible, exposed, infectious, _ = state.reshape(4, -1)
         abroad = out * (outings @ (visitors @ infectious / present))
         infected = rate * susceptible * (disease.home_share * infectious / people + abroad)
-        ill, well = exposed / disease.latent_days, infectious / disease.infectious_days
+        ill = exposed / disease.latent_days
+        well = infectious / disease.infectious_days
         return np.r_[-infected, infected - ill, ill - well, well]
 
     first = np.minimum(disease.first_cases, population) * (np.arange(len(population)) == origin)
-    state, days = np.array([population - first, 0 * first, first, 0 * first]), np.arange(1, 74)
-    totals, zones = [state.sum(axis=1)], [state]
+    state = np.array([population - first, 0 * first, first, 0 * first])
+    days = np.arange(1, 74)
+    totals = [state.sum(axis=1)]
+    zones = [state]
     while (totals[-1][1:3].sum() > LAST_CASES and len(totals) <= LONGEST_DAYS) or len(totals) <= (disease.days or 0):
         solved = solve_ivp(change, (0, days[-1]), state.ravel(), t_eval=days, rtol=1e-5, atol=1e-8)
         state = (states := solved.y.T.reshape(len(days), 4, -1).clip(min=0))[-1]
@@ -76,8 +81,10 @@ def seir(outings: sparse.csr_array, population: NDArray, origin: int, disease: D
 
 def _outings(zones: Zones) -> sparse.csr_array:
     """The share of their time that each zone's residents spend away from home, in each zone."""
-    run, stays = zones.run, zones.run.stays.query("activity != 'home'")
-    homes, slots = zones.of_cell[run.people.home], run.info["days"] * SLOTS
+    run = zones.run
+    stays = zones.run.stays.query("activity != 'home'")
+    homes = zones.of_cell[run.people.home]
+    slots = run.info["days"] * SLOTS
     time = (stays.end_slot - stays.start_slot).to_numpy() * run.weights[stays.person] / slots
     total = sparse.csr_array((time, (homes[stays.person], zones.of_cell[stays.cell])), (len(zones),) * 2)
     # A zone too small for the sample has no outings of its own, and takes the town's.
@@ -91,8 +98,10 @@ def epidemic(
 ) -> Findings:
     """An outbreak from the zone nearest to `start` (lon, lat), or the most populous; as usual and with trips cut."""
     run.need_people()
-    zones, disease = Zones(run, km or size_for(run, run.info["people"] / 30)), disease or Disease()
-    population, outings = zones.total(run.cells.population), _outings(zones)
+    zones = Zones(run, km or size_for(run, run.info["people"] / 30))
+    disease = disease or Disease()
+    population = zones.total(run.cells.population)
+    outings = _outings(zones)
     origin = int(population.argmax())
     if start is not None:
         gaps = np.linalg.norm(zones.xy - run.projection.to_km(np.array([start])), axis=1)
@@ -106,7 +115,10 @@ def epidemic(
     outbreaks = {name: seir(outings, population, origin, replace(disease, trips_cut=cut)) for name, cut in cuts.items()}
     # The tables end once both outbreaks are down to a last case.
     ends = [np.flatnonzero(np.r_[True, totals[:, 1:3].sum(axis=1) >= 1])[-1] for totals, _ in outbreaks.values()]
-    shown, curves, spread, summary = np.arange((disease.days or max(*ends, 1)) + 1), [], [], {}
+    shown = np.arange((disease.days or max(*ends, 1)) + 1)
+    curves = []
+    spread = []
+    summary = {}
     for name, (totals, states) in outbreaks.items():
         curves.append(pd.DataFrame(totals.take(shown, 0, mode="clip"), columns=STATES).assign(scenario=name))
         infectious = states[:, 2].take(shown[: MAPPED_DAYS + 1], 0, mode="clip").round(2)

@@ -33,7 +33,8 @@ def _surface(run: Run, file: UserFile, digest: str) -> surfaces.Surface:
 
 def _homes(run: Run, values: NDArray, people: pd.DataFrame, regions: Regions) -> pd.DataFrame:
     """Means over the real residents of each place. Where none was drawn, travel changes as much as it does nearby."""
-    cells, xy = run.cells, run.cells[["x_km", "y_km"]].to_numpy()
+    cells = run.cells
+    xy = run.cells[["x_km", "y_km"]].to_numpy()
     change = (people.along_week - people.at_home).groupby(people.home).mean()
     week = values + change.to_numpy()[KDTree(xy[change.index]).query(xy)[1]]
     week = week.clip(np.nanmin(values), np.nanmax(values))
@@ -77,7 +78,8 @@ def exposure(
     # Overpass's answers are not kept here, since a gap in them may be filled at the next try.
     values, meaning, account = _surface(run, file, checksums(file.parts)) if file else surfaces.green_space(_grid(run))
     stays = residents_stays(run)
-    time, met = (stays.end_slot - stays.start_slot).to_numpy(), values[stays.cell]
+    time = (stays.end_slot - stays.start_slot).to_numpy()
+    met = values[stays.cell]
     dose, known = (
         np.bincount(stays.person, part, len(run.people)) for part in (time * np.nan_to_num(met), time * ~np.isnan(met))
     )

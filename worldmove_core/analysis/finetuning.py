@@ -63,8 +63,10 @@ class Tuned:
 
 def _place_of(traces: Traces) -> Boundary:
     """The largest city that holds many of the records, as that is what will be generated; or else a box around them."""
-    lon, lat = wrap(traces.records.lon, traces.records.lon.iloc[0]), traces.records.lat.to_numpy()
-    middle, cities = np.array([np.median(lon), np.median(lat)]), catalogue.table()
+    lon = wrap(traces.records.lon, traces.records.lon.iloc[0])
+    lat = traces.records.lat.to_numpy()
+    middle = np.array([np.median(lon), np.median(lat)])
+    cities = catalogue.table()
     gaps = np.hypot(wrap(cities["lon"].to_numpy(), middle[0]) - middle[0], cities["lat"].to_numpy() - middle[1])
     for row in np.sort(np.flatnonzero(gaps < 1))[:_CANDIDATE_CITIES]:  # the largest first
         city = Boundary.of_city(catalogue.entry(cities["id"][row].as_py()))
@@ -153,12 +155,15 @@ def finetune(
     if seed < 0:
         raise InputError("The seed must be at least 0.")
     progress("Reading the traces", 0)
-    choices, rng, path = Choices(population=population), np.random.default_rng(seed), Path(model or BUNDLED_MODEL)
+    choices = Choices(population=population)
+    rng = np.random.default_rng(seed)
+    path = Path(model or BUNDLED_MODEL)
     files = user_files({"traces": file, "boundary": file_of(place), **choices.files()}, **reading)
     traces = read_traces(files["traces"])
     boundary = _place_of(traces) if place is None else resolve(files.get("boundary", place))
     area = build(gather(boundary, choices.reading(files), progress), progress)
-    days, base = real_days(traces, boundary, area.cells), load(path, checksum(path))
+    days = real_days(traces, boundary, area.cells)
+    base = load(path, checksum(path))
     people = rng.permutation(np.unique(days.person))
     if len(people) < LEAST_PEOPLE:
         raise InputError(

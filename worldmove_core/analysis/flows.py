@@ -8,7 +8,8 @@ from worldmove_core.model.day import MODES, Mode
 from worldmove_core.run.folder import Run
 
 # For a run that has no modes: a shorter trip is taken to be walked and a longer one driven, at one speed.
-ASSUMED_WALK_KM, ASSUMED_KM_AN_HOUR = 1.0, 25
+ASSUMED_WALK_KM = 1.0
+ASSUMED_KM_AN_HOUR = 25
 
 
 def trips(stays: pd.DataFrame) -> pd.DataFrame:

@@ -77,13 +77,16 @@ def exploration(weeks: list[NDArray]) -> float:
 
 def _bound(cells: NDArray) -> float:
     """Fano's bound on guessing the next of some cells, from the Lempel-Ziv estimate of their entropy."""
-    text, length, total = "".join(map(chr, cells)), 0, 0
+    text = "".join(map(chr, cells))
+    length = 0
+    total = 0
     for at in range(len(text)):
         length = max(length - 1, 0)  # of the longest run from here that has been seen before
         while at + length < len(text) and text.find(text[at : at + length + 1], 0, at) >= 0:
             length += 1
         total += length + 1
-    nats, others = len(text) * np.log(len(text)) / total, len(set(text)) - 1
+    nats = len(text) * np.log(len(text)) / total
+    others = len(set(text)) - 1
     if not others or nats >= np.log(others + 1):
         return 1 / (others + 1)
     return brentq(lambda p: entr(p) + entr(1 - p) + (1 - p) * np.log(others) - nats, 1 / (others + 1), 1)
@@ -96,7 +99,8 @@ def predictability(weeks: list[NDArray]) -> float:
 
 def exponents(days: Diaries, values: dict[str, Sample]) -> dict[str, float]:
     """Each of `PUBLISHED` and the measures of routine, given the days' `samples`; NaN where the days are too few."""
-    weeks, some = _weeks(days), days.take(np.arange(min(len(days), _DAYS)))
+    weeks = _weeks(days)
+    some = days.take(np.arange(min(len(days), _DAYS)))
     hours, weights = values["duration"]
     return {
         "jump length": power_law(values["jump length"], 0.9, offset=1.5),
@@ -129,6 +133,7 @@ def motifs(days: Diaries) -> pd.Series:
     """The share of whole days in each motif. A day is closed by returning to where it began."""
     days = days.take(np.flatnonzero(days.whole)[:_DAYS])
     changed = np.diff(days.xy, axis=1, prepend=np.inf) != 0
-    points, ends = days.xy[changed].tolist(), np.cumsum(changed.sum(axis=1)).tolist()
+    points = days.xy[changed].tolist()
+    ends = np.cumsum(changed.sum(axis=1)).tolist()
     names = [motif_of([*points[first:end], points[first]]) for first, end in pairwise([0, *ends])]
     return (pd.Series(days.weight).groupby(names).sum() / days.weight.sum()).reindex([*MOTIFS, "other"], fill_value=0)

@@ -41,7 +41,8 @@ def moves(days: Diaries) -> tuple[NDArray, NDArray, NDArray, NDArray]:
 def samples(days: Diaries) -> dict[str, Sample]:
     """The values of each of `UNITS`. Durations come only from whole days."""
     row, slot, origin, destination = moves(days)
-    km, ordered = np.abs(destination - origin), np.sort(days.xy, axis=1)
+    km = np.abs(destination - origin)
+    ordered = np.sort(days.xy, axis=1)
     distinct = 1 + ((ordered[:, 1:] != ordered[:, :-1]) & ~np.isnan(ordered[:, 1:])).sum(axis=1)
     starts = np.sort(np.r_[np.arange(len(days)) * SLOTS, row * SLOTS + slot])
     whole = days.whole[starts // SLOTS]
@@ -90,16 +91,20 @@ def rmse(a: NDArray, b: NDArray) -> float:
 
 def away(days: Diaries) -> NDArray:
     """The share of people outside their home cell in each slot, among those whose position is known."""
-    home, known = np.floor(days.home.real) + 1j * np.floor(days.home.imag) + (0.5 + 0.5j), ~np.isnan(days.xy)
+    home = np.floor(days.home.real) + 1j * np.floor(days.home.imag) + (0.5 + 0.5j)
+    known = ~np.isnan(days.xy)
     return days.weight @ (known & (days.xy != home[:, None])) / np.maximum(days.weight @ known, 1e-12)
 
 
 def seen_like(generated: Diaries, real: Diaries, travellers_only: bool) -> tuple[Diaries, Diaries]:
     """Both snapped, with the generated days given the real ones' mix of weekdays and weekends and their gaps."""
-    generated, real, rng = snapped(generated), snapped(real), np.random.default_rng(0)
+    generated = snapped(generated)
+    real = snapped(real)
+    rng = np.random.default_rng(0)
     if travellers_only:
         generated, real = (days.take(np.unique(moves(days)[0])) for days in (generated, real))
-    weekend, wanted = generated.weekday >= 5, np.average(real.weekday >= 5, weights=real.weight)
+    weekend = generated.weekday >= 5
+    wanted = np.average(real.weekday >= 5, weights=real.weight)
     if weekend.any():
         have = np.average(weekend, weights=generated.weight)
         generated = replace(
@@ -113,7 +118,8 @@ def seen_like(generated: Diaries, real: Diaries, travellers_only: bool) -> tuple
 
 def compare(generated: Diaries, real: Diaries) -> dict[str, float]:
     """Every score of days that have passed through `seen_like`. RMSE is in trips per thousand."""
-    ours, theirs = samples(generated), samples(real)
+    ours = samples(generated)
+    theirs = samples(real)
     names = [name for name in UNITS if len(ours[name][0]) and len(theirs[name][0])]
     names = [name for name in names if name != "duration" or real.whole.sum() >= LEAST_WHOLE_DAYS]
     scores = {f"KS of {name}": ks(ours[name], theirs[name]) for name in names}

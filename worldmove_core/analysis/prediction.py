@@ -42,7 +42,8 @@ def ranks(train: pd.DataFrame, test: pd.DataFrame, size: int) -> NDArray:
     The model mixes the chance of going home at that time of day with the zones reached from the current one, and
     backs off to the zones reached from anywhere.
     """
-    away, onward = train[train.origin != train.home], train[train.destination != train.home]
+    away = train[train.origin != train.home]
+    onward = train[train.destination != train.home]
     periods = 48 // _PERIOD_SLOTS
     homeward = (np.bincount(away.period, away.weight * (away.destination == away.home), periods) + 1) / (
         np.bincount(away.period, away.weight, periods) + 2
@@ -54,7 +55,8 @@ def ranks(train: pd.DataFrame, test: pd.DataFrame, size: int) -> NDArray:
     )
     np.fill_diagonal(counts, 0)
     chances = (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32)[test.origin]
-    rows, going_home = np.arange(len(test)), homeward[test.period] * (test.origin != test.home).to_numpy()
+    rows = np.arange(len(test))
+    going_home = homeward[test.period] * (test.origin != test.home).to_numpy()
     chances *= 1 - going_home[:, None]
     chances[rows, test.home] = going_home
     return (chances > chances[rows, test.destination][:, None]).sum(axis=1)
@@ -73,12 +75,14 @@ def prediction(
     check_range("weight of a synthetic trip", synthetic_weight, 0, 10)
     zones = Zones(run, km or size_for(run, 400))
     days, read = days_of_file(run, traces, columns=columns, time_zone=time_zone, **reading)
-    real, synthetic = _moves(days, zones), _moves(generated_days(run), zones)
+    real = _moves(days, zones)
+    synthetic = _moves(generated_days(run), zones)
     people = np.random.default_rng(0).permutation(real.person.unique())
     if len(people) < 20:
         raise InputError(f"Only {len(people)} people in {read.name} move between zones of {run.name}; 20 are needed.")
     held, rest = np.split(people, [round(HELD_OUT * len(people))])
-    test, rows = real[real.person.isin(held)].head(30_000), []
+    test = real[real.person.isin(held)].head(30_000)
+    rows = []
     for share in SHARES:
         own = real[real.person.isin(rest[: round(share * len(rest))])]
         for name, train in (

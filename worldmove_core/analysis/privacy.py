@@ -29,7 +29,8 @@ MOST_DAYS = 3000
 @torch.inference_mode()
 def _evidence(networks: Networks, examples: Examples, rows: NDArray) -> NDArray:
     """For each day, the log of its distance to the nearest generated day, and of the teacher's errors on it."""
-    embeddings, known = networks.embed(examples.features), examples.days.take(rows)
+    embeddings = networks.embed(examples.features)
+    known = examples.days.take(rows)
     days, conditions, used = map(
         torch.from_numpy,
         (
@@ -68,7 +69,8 @@ def attack(networks: Networks, members: Examples, others: Examples) -> dict[str,
         "random forest": (RandomForestClassifier(min_samples_leaf=5, random_state=0), evidence),
         "nearest day": (DecisionTreeClassifier(max_depth=1), evidence[:, :1]),
     }
-    folds, is_member = StratifiedKFold(5, shuffle=True, random_state=0), np.arange(2 * size) < size
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    is_member = np.arange(2 * size) < size
     return {
         name: float(cross_val_score(make_pipeline(StandardScaler(), classifier), features, is_member, cv=folds).mean())
         for name, (classifier, features) in attackers.items()

@@ -50,7 +50,8 @@ class Regions:
 
     def of(self, cell: ArrayLike, person: ArrayLike) -> NDArray:
         """The row of each person's place in a cell. People fill a cell's zones by area, each keeping to one."""
-        cell, share = np.asarray(cell), self.share
+        cell = np.asarray(cell)
+        share = self.share
         if share.nnz == share.shape[0]:
             return share.indices[cell]
         draw = cell + (np.asarray(person) * _GOLDEN + cell * _SILVER) % 1
@@ -86,8 +87,11 @@ def cell_shapes(run: Run) -> NDArray:
 
 def _own_parts(run: Run) -> NDArray:
     """Cells cut to their own side of the boundary."""
-    whole, area, inside = cell_shapes(run), run.boundary.shape_km, run.cells.inside.to_numpy()
-    cut, parts = np.flatnonzero(run.cells.area_km2 < shapely.area(whole) - 1e-6), whole.copy()
+    whole = cell_shapes(run)
+    area = run.boundary.shape_km
+    inside = run.cells.inside.to_numpy()
+    cut = np.flatnonzero(run.cells.area_km2 < shapely.area(whole) - 1e-6)
+    parts = whole.copy()
     parts[cut] = grid.clip(whole[cut], area)
     parts[cut] = np.where(inside[cut], parts[cut], shapely.difference(whole[cut], parts[cut]))
     return np.where(shapely.area(parts) > 0, parts, whole)
@@ -104,8 +108,11 @@ def each_in_one(of_cell: NDArray) -> sparse.csr_array:
 
 def _among(run: Run, shapes: NDArray, ids: list[str], names: list[str] | None = None) -> Regions | None:
     """Those of some polygons that a run's cells reach, and what lies in none of them. None if they reach none."""
-    cells, zones, people = _own_parts(run), in_km(shapes, run.projection), run.cells.population.to_numpy()
-    km2, cell_km2 = overlaps(zones, cells), shapely.area(cells)
+    cells = _own_parts(run)
+    zones = in_km(shapes, run.projection)
+    people = run.cells.population.to_numpy()
+    km2 = overlaps(zones, cells)
+    cell_km2 = shapely.area(cells)
     pairs = km2.tocoo()
     km2.data[pairs.data < _SLIVER * np.minimum(cell_km2[pairs.col], shapely.area(zones)[pairs.row])] = 0
     km2.eliminate_zeros()
@@ -114,12 +121,14 @@ def _among(run: Run, shapes: NDArray, ids: list[str], names: list[str] | None = 
     land = grid.Grid(run.projection, run.cells[["x_km", "y_km"]].to_numpy(), cells, None)
     left_out = coverage.left_out(km2.sum(axis=0) / cell_km2, land, people)
     left_out[left_out < 10 * _SLIVER] = 0
-    share, held = sparse.hstack([km2.T, (left_out * cell_km2)[:, None]], "csr"), None
+    share = sparse.hstack([km2.T, (left_out * cell_km2)[:, None]], "csr")
+    held = None
     if run.inputs["od"].status == "supplied":
         members = holdings(zones, cells, land.xy, km2) * (km2 > 0)
         held = sparse.hstack([members.T, ((members.sum(axis=0) == 0) & (left_out > 0))[:, None] * 1.0], "csr")
         held = held + sparse.diags_array(1.0 * (held.sum(axis=1) == 0)) @ share
-    used, outside = np.flatnonzero(share.sum(axis=0)), OUTSIDE + "_" * (OUTSIDE in ids)
+    used = np.flatnonzero(share.sum(axis=0))
+    outside = OUTSIDE + "_" * (OUTSIDE in ids)
     rest = shapely.transform(shapely.union_all(cell_shapes(run)[left_out > 0]), run.projection.to_degrees)
     account = f"Cells are shared by area among {(used < len(ids)).sum():,} zones."
     if missed := len(ids) - (used < len(ids)).sum():
@@ -165,7 +174,8 @@ def _zone_ids(table: Table) -> pd.Series:
 
 def _of_file(run: Run, file: UserFile) -> Regions:
     rows = read_located(file)
-    table, (zone, ids) = rows.table, pd.factorize(_zone_ids(rows.table))
+    table = rows.table
+    zone, ids = pd.factorize(_zone_ids(rows.table))
     table.dropped(rows.placed & ~rows.is_area, "with no polygon")
     names = None
     if (headers := table.candidates("name")) and headers[0] != table.taken.get("zone"):

@@ -32,7 +32,8 @@ class Spots:
     """Points on dry land, and on their cell's side of the boundary, where the cell allows."""
 
     def __init__(self, run: Run) -> None:
-        self.projection, self.centres = run.projection, run.cells[["x_km", "y_km"]].to_numpy()
+        self.projection = run.projection
+        self.centres = run.cells[["x_km", "y_km"]].to_numpy()
         self.reach = _HEXAGON_REACH if run.info["grid"] == "h3" else _SQUARE_REACH
         self.offsets = ((np.indices((SIDE, SIDE)).reshape(2, -1).T + 0.5) * 2 / SIDE - 1) * self.reach
         lonlat = self.projection.to_degrees((self.centres[:, None] + self.offsets).reshape(-1, 2))

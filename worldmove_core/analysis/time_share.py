@@ -12,7 +12,8 @@ from worldmove_core.run.folder import Run
 
 def time_share(run: Run, regions: Regions, parts: Iterable[pd.DataFrame]) -> sparse.csr_array:
     """Home by visited place, from parts of the stays. A row sums to 1, or is empty if nobody drawn lives there."""
-    homes, total = regions.of(run.people.home, run.people.person), sparse.csr_array((len(regions),) * 2)
+    homes = regions.of(run.people.home, run.people.person)
+    total = sparse.csr_array((len(regions),) * 2)
     for stays in parts:
         time = (stays.end_slot - stays.start_slot).to_numpy() * run.weights[stays.person]
         total += sparse.csr_array((time, (homes[stays.person], regions.of(stays.cell, stays.person))), total.shape)

@@ -71,11 +71,16 @@ def validate(
     """Check a run. `against` is a file of traces, and the rest is its `Reading`."""
     run = run if isinstance(run, Run) else Run(run)
     files = user_files({"traces": against}, columns=columns, time_zone=time_zone, **reading)
-    days, scores, report, account = {"generated": metrics.snapped(generated_days(run))}, {}, {}, ""
+    days = {"generated": metrics.snapped(generated_days(run))}
+    scores = {}
+    report = {}
+    account = ""
     if files:
         real, traces = days_of_file(run, files["traces"])
         days["generated"], days["real"] = metrics.seen_like(days["generated"], real, traces.travellers_only)
-        scores, report, account = metrics.compare(*days.values()), traces.report, traces.account
+        scores = metrics.compare(*days.values())
+        report = traces.report
+        account = traces.account
     samples = {name: metrics.samples(some) for name, some in days.items()}
     exponents = pd.DataFrame({name: laws.exponents(some, samples[name]) for name, some in days.items()})
     exponents[["published from", "published to"]] = pd.DataFrame(laws.PUBLISHED).T
@@ -85,7 +90,8 @@ def validate(
         | {"published": pd.Series(laws.MOTIFS) / 100}
     )
     quantiles = pd.concat([_quantiles(name, some) for name, some in samples.items()], axis=1)
-    backed, motifs = run.info["place"]["country_code"] in SURVEYED, motifs.reindex([*laws.MOTIFS, "other"])
+    backed = run.info["place"]["country_code"] in SURVEYED
+    motifs = motifs.reindex([*laws.MOTIFS, "other"])
     halves = verdict.between_halves(days["real"]) if files else {}
     words = verdict.verdict(run, scores, halves, report["People used"]) if files else []
     return Validation(days, samples, scores, report, quantiles, exponents, motifs, backed, account, halves, words)

@@ -13,7 +13,8 @@ from worldmove_core.run.folder import Run
 
 LEAST_PEOPLE = 100
 NOISY_KS = 0.08  # between a file's halves, beyond which it cannot tell a good run from a fair one
-LOOSE_KS, POOR_RHYTHM = 0.2, 0.25
+LOOSE_KS = 0.2
+POOR_RHYTHM = 0.25
 MEANINGS = {
     "Mean KS": "The mean of the five KS measures. 0 is a perfect match, and 1 none.",
     "KS of": "The largest gap between the two shares of days below any {}. Lower is better.",
@@ -80,7 +81,8 @@ def _trained_here(run: Run) -> str:
 
 def verdict(run: Run, scores: dict[str, float], halves: dict[str, float], people: int) -> list[str]:
     """The finding, and then any reasons to doubt it."""
-    ks, chance = scores["Mean KS"], halves.get("Mean KS", 1)
+    ks = scores["Mean KS"]
+    chance = halves.get("Mean KS", 1)
     new, tuned = (column["Mean KS"] for column in benchmark().values())
     is_small = people < LEAST_PEOPLE or chance > NOISY_KS
     if ks > LOOSE_KS or scores["Rhythm error"] > POOR_RHYTHM:

@@ -93,7 +93,8 @@ class Zones:
     @cached_property
     def shapes(self) -> NDArray:
         """Each zone's whole square or hexagon, in degrees."""
-        keys, projection = self._grouping[0], self.run.projection
+        keys = self._grouping[0]
+        projection = self.run.projection
         if "h3" in self.run.cells:
             return shapely.transform(grid.hexagons(keys, projection), projection.to_degrees)
         squares = grid.squares(np.column_stack([keys.real, keys.imag]) + 0.5)
@@ -102,11 +103,10 @@ class Zones:
     @cached_property
     def names(self) -> list[str]:
         """The largest place in each zone, or else the way to it from the nearest place."""
-        places, labels = (
-            gazetteer.within(tuple(shapely.total_bounds(self.shapes))),
-            bearings(self.run.projection, self.xy),
-        )
-        lonlat, names = places[["lon", "lat"]].to_numpy(), places["name"].to_numpy()
+        places = gazetteer.within(tuple(shapely.total_bounds(self.shapes)))
+        labels = bearings(self.run.projection, self.xy)
+        lonlat = places[["lon", "lat"]].to_numpy()
+        names = places["name"].to_numpy()
         zone, place = shapely.STRtree(shapely.points(lonlat)).query(self.shapes, predicate="contains")
         for pair in np.argsort(places.population.to_numpy()[place], kind="stable"):
             labels[zone[pair]] = names[place[pair]]

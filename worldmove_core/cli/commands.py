@@ -108,7 +108,8 @@ def batch(args: Namespace) -> int:
     from worldmove_core.run.settings import Settings
 
     options = _only(args, "population", "pois", "model", "scheduler", "workers", *_READING)
-    names, filters = list(args.names), _only(args, "country", "top", "per_country")
+    names = list(args.names)
+    filters = _only(args, "country", "top", "per_country")
     if "list" in args:
         encoding = options.get("encoding", "")
         names += batches.read_list(UserFile(args.list, "list", encoding=encoding if isinstance(encoding, str) else ""))

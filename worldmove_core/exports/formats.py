@@ -92,7 +92,8 @@ def _named(name: str) -> str:
 
 def file_name(run: Run, name: str, zones: str = "") -> str:
     """A name for a format's download that is safe on any system, and differs between runs and between zonings."""
-    place, name = "".join(letter if letter.isalnum() else "-" for letter in fold(run.name)), _named(name)
+    place = "".join(letter if letter.isalnum() else "-" for letter in fold(run.name))
+    name = _named(name)
     digest = hashlib.sha256(repr((run.info["files"], zones)).encode()).hexdigest()[:6]
     return f"worldmove-{place}-{digest}" + (
         ".zip" if name == "zip" else f"-{name}" + ".zip" * (not FORMATS[name].ending)
@@ -127,7 +128,9 @@ def export(
     `zones` is a file of polygons, or "h3:7" and the like, among which cells are shared. `columns`, `layer` and
     `encoding` say how to read it, and `tell` gets an account of what was read.
     """
-    run, name, out = run if isinstance(run, Run) else Run(run), _named(name), Path(out)
+    run = run if isinstance(run, Run) else Run(run)
+    name = _named(name)
+    out = Path(out)
     chosen = FORMATS[name]
     if zones and not chosen.takes_zones:
         raise InputError(f"The format {name} holds cells or points, and cannot be summed to zones.")

@@ -11,7 +11,7 @@ from worldmove_core.analysis.regions import Regions
 from worldmove_core.exports import tables
 from worldmove_core.exports.calendar import local_times, slot_times
 from worldmove_core.exports.files import write_csv
-from worldmove_core.exports.itineraries import fixes, visits
+from worldmove_core.exports.visits import fixes, visits
 from worldmove_core.run.folder import Run
 
 

@@ -16,7 +16,7 @@ from worldmove_core.analysis.regions import Regions
 from worldmove_core.errors import InputError
 from worldmove_core.exports import tables
 from worldmove_core.exports.files import write_csv
-from worldmove_core.exports.itineraries import visits
+from worldmove_core.exports.visits import visits
 from worldmove_core.run.folder import Run
 
 MAX_OMX_ZONES = 20_000  # OMX is dense: 1.6 GB a matrix, once it is read
@@ -52,7 +52,8 @@ def _clock(seconds: pd.Series) -> pd.Series:
 
 def _matsim_people(run: Run, person: pd.Series) -> pd.Series:
     """The XML that opens each person's plan."""
-    people, text = run.people.iloc[person].round({"weight": 3}), '<person id="' + _text(person) + '"><attributes>'
+    people = run.people.iloc[person].round({"weight": 3})
+    text = '<person id="' + _text(person) + '"><attributes>'
     for name, kind in {"weight": "Double", "age": "Integer", "sex": "String", "status": "String"}.items():
         if name in people:
             text += f'<attribute name="{name}" class="java.lang.{kind}">' + _text(people[name]) + "</attribute>"
@@ -100,9 +101,11 @@ def sumo(run: Run, regions: Regions, folder: Path) -> None:
     """Car drivers' trips between coordinates, sorted by departure, a file a day."""
     with ExitStack() as stack:
         # Trips wait on disk by the hour, so that only an hour's are ever sorted in memory.
-        scratch, days = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=folder))), run.info["days"]
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=folder)))
+        days = run.info["days"]
         for part in visits(run):
-            place, depart = _text(part.lon) + "," + _text(part.lat), np.roll(part.end, 1)
+            place = _text(part.lon) + "," + _text(part.lat)
+            depart = np.roll(part.end, 1)
             lines = (
                 _text(depart % 86_400).str.zfill(5)
                 + '<trip id="'
@@ -139,7 +142,8 @@ def omx(run: Run, regions: Regions, folder: Path) -> None:
         file.attrs.update(OMX_VERSION=np.bytes_("0.2"), SHAPE=np.array([size, size], np.int32))
         file.create_dataset("lookup/zone", data=np.arange(1, size + 1, dtype=np.int32))
         for name, matrix in {"commuters": tables.commuting_matrix(run, regions), **matrices}.items():
-            side, pairs = min(size, _OMX_BLOCK), matrix.tocoo()
+            side = min(size, _OMX_BLOCK)
+            pairs = matrix.tocoo()
             data = file.create_dataset(
                 f"data/{name}", (size, size), "f4", chunks=(side, side), compression="gzip", compression_opts=1
             )

@@ -70,7 +70,8 @@ def presence(run: Run, regions: Regions) -> Parts:
         for edge, sign in (("start_slot", 1), ("end_slot", -1)):
             at = part.day.to_numpy(int) * SLOTS + part[edge].to_numpy(), regions.of(part.cell, part.person)
             change += sparse.csr_array((sign * run.weights[part.person], at), change.shape)
-    people, step = np.zeros((1, len(regions))), max(_ROWS_A_PART // len(regions), 1)
+    people = np.zeros((1, len(regions)))
+    step = max(_ROWS_A_PART // len(regions), 1)
     for first in range(0, moments, step):
         people = people[-1] + change[first : min(first + step, moments)].toarray().cumsum(axis=0)
         moment, row = np.nonzero(people > 1e-6 * run.weights.min())
@@ -104,7 +105,8 @@ def od_by_period(run: Run, regions: Regions) -> Parts:
 
 def commuting_matrix(run: Run, regions: Regions) -> sparse.csr_array:
     """Commuters between places. A flow from or to a cell that zones share is cut into parcels, which land in one."""
-    od, size = run.od, (len(regions),) * 2
+    od = run.od
+    size = (len(regions),) * 2
     regions = regions if regions.held is None else replace(regions, share=regions.held)
     is_shared = np.diff(regions.share.indptr) > 1
     cut = od.commuters.to_numpy() * (is_shared[od.origin] | is_shared[od.destination])
@@ -146,7 +148,8 @@ def cells(run: Run, regions: Regions) -> Parts:
     """The places themselves."""
     table = run.cells
     if regions.kind == "zone":
-        counts, rows = table.filter(regex="^(population|jobs|area_km2|poi_.*)$"), np.arange(len(regions))
+        counts = table.filter(regex="^(population|jobs|area_km2|poi_.*)$")
+        rows = np.arange(len(regions))
         sums = pd.DataFrame(regions.total(counts), columns=counts.columns)
         sums["jobs"] = commuting_matrix(run, regions).sum(axis=0).astype(float)
         table = pd.DataFrame({"zone": regions.name(rows), **_points(regions, rows), **sums, **regions.named(rows)})

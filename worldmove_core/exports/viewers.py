@@ -10,7 +10,7 @@ from worldmove_core.analysis.regions import Regions
 from worldmove_core.exports import tables
 from worldmove_core.exports.calendar import start_of
 from worldmove_core.exports.files import write_csv
-from worldmove_core.exports.itineraries import fixes, visits
+from worldmove_core.exports.visits import fixes, visits
 from worldmove_core.run.folder import Run
 
 KEPLER_PEOPLE = 20_000  # a browser holds the whole file
@@ -18,11 +18,13 @@ KEPLER_PEOPLE = 20_000  # a browser holds the whole file
 
 def kepler(run: Run, regions: Regions, folder: Path) -> None:
     """A line of [lon, lat, 0, Unix seconds] for each of the first people."""
-    features, zero = [], int(start_of(run).timestamp())
+    features = []
+    zero = int(start_of(run).timestamp())
     for part in visits(run):
         if part.person.iloc[0] >= KEPLER_PEOPLE:
             break
-        points, times = fixes(run, part), (part[["start", "end"]].to_numpy().ravel() + zero).tolist()
+        points = fixes(run, part)
+        times = (part[["start", "end"]].to_numpy().ravel() + zero).tolist()
         line = list(zip(points.lon.tolist(), points.lat.tolist(), [0] * len(times), times, strict=True))
         edges = [*2 * np.flatnonzero(part["first"]), len(line)]
         for person, first, end in zip(part.person[part["first"]].tolist(), edges, edges[1:], strict=False):

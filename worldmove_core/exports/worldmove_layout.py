@@ -50,10 +50,14 @@ def published(run: Run, regions: Regions, folder: Path) -> None:
     """The grid JSON and .npy arrays, over the whole rectangle from its north-west corner."""
     if run.info["grid"] != "square":
         raise InputError("WorldMove's published layout needs square cells. Generate the run on the square grid.")
-    x, y, key = run.cells.x_km.to_numpy(), run.cells.y_km.to_numpy(), _key(run)
-    row, column = (y.max() - y).round().astype(int), (x - x.min()).round().astype(int)
+    x = run.cells.x_km.to_numpy()
+    y = run.cells.y_km.to_numpy()
+    key = _key(run)
+    row = (y.max() - y).round().astype(int)
+    column = (x - x.min()).round().astype(int)
     shape = row.max() + 1, column.max() + 1
-    index, (rows, columns) = row * shape[1] + column, np.indices(shape).reshape(2, -1)
+    index = row * shape[1] + column
+    rows, columns = np.indices(shape).reshape(2, -1)
     lon, lat = run.projection.to_degrees(np.column_stack([x.min() + columns, y.max() - rows])).T
     for name in ("grid", "pop", "poi", "traj"):
         (folder / name).mkdir()

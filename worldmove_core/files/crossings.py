@@ -18,7 +18,10 @@ def check_crossings(polygons: NDArray | list[shapely.Polygon], name: str) -> Non
     if len(points) ** 2 <= 2 * MAX_CROSSINGS:
         return
     edges = shapely.linestrings(np.stack([points[:-1], points[1:]], axis=1)[ring[:-1] == ring[1:]])
-    tree, first, near, crossings = shapely.STRtree(edges), 0, 0, 0.0
+    tree = shapely.STRtree(edges)
+    first = 0
+    near = 0
+    crossings = 0.0
     while first < len(edges):
         some = edges[first : (first := first + min(first + 1, _PAIRS_A_STEP // len(edges) + 1))]
         near += tree.query(some).shape[1]

@@ -70,7 +70,8 @@ def _parts(stream: TextIO, name: str, first: int, mark: str, headers: list[str])
 
 def read(file: UserFile, name: str = "") -> Table:
     """A table of text. Its rows wait in memory as Parquet, which takes a fraction of the room."""
-    name, lines = name or file.name, 0
+    name = name or file.name
+    lines = 0
     for block in text.blocks(file, MAX_MEGABYTES):
         check_shape(name, (lines := lines + block.count("\n")) - _TITLE_LINES, 1)
         if len(block) > 1e6 and "\n" not in block:
@@ -84,7 +85,9 @@ def read(file: UserFile, name: str = "") -> Table:
         stream.seek(0)
         title = "".join(stream.readline() for _ in range(first))
         schema = pa.schema([(str(position), pa.large_string()) for position in range(len(headers))])
-        store, numbers, summaries = pa.BufferOutputStream(), [], 0
+        store = pa.BufferOutputStream()
+        numbers = []
+        summaries = 0
         with pq.ParquetWriter(store, schema, write_statistics=False) as writer:
             for rows in _parts(stream, name, first, mark, headers):
                 # Empty rows, and the header with any repeats of it from joined files.

@@ -70,7 +70,8 @@ class Located:
 
     def merged(self, zone: NDArray) -> NDArray:
         """The shapes of zones 0, 1, ..., given each row's zone or -1. Rows of one zone are its parts."""
-        shapes, groups = self.zones, pd.Series(zone).groupby(zone).indices
+        shapes = self.zones
+        groups = pd.Series(zone).groupby(zone).indices
         return np.array(
             [
                 shapes[rows[0]] if len(rows) == 1 else shapely.union_all(shapely.make_valid(shapes[rows]))

@@ -80,7 +80,8 @@ def counts(table: Table, role: str, area_km2: NDArray | None = None) -> NDArray:
     others = [names[1] for kind in ("population", "jobs") if kind != role for names in [roles.ROLES[kind][kind]]]
     header = value_column(table, role, "|".join([roles.NOT_A_COUNT, *others]))
     column = table.values(header) if header else table.column(role)
-    values, unit = numbers(table, column, grouped=True), unit_of(table.file, str(column.name), table.title)
+    values = numbers(table, column, grouped=True)
+    unit = unit_of(table.file, str(column.name), table.title)
     table.refuse(column, values < 0, "is not a count")
     if unit.name != "count":
         table.notes.append(f"Its unit is {unit.name}.")

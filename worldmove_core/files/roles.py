@@ -6,7 +6,8 @@ import unicodedata
 # A role's patterns, from the plainest to the vaguest. The first that fits any column decides, and must fit only one.
 Role = tuple[str, ...]
 
-_LON, _LAT = "lon|lng|long|longitude", "lat|latitude"
+_LON = "lon|lng|long|longitude"
+_LAT = "lat|latitude"
 _FROM = "origin|orig|o|from|start|source|src|home|h|residence|pickup"
 _TO = "destination|dest|d|to|end|target|dst|work|w|workplace|dropoff"
 _TRIP_FROM, _TRIP_TO = (re.sub(r"\|(home|h|residence|work|w|workplace)\b", "", ends) for ends in (_FROM, _TO))

@@ -130,7 +130,8 @@ def user_files(given: Mapping[str, File | None], **reading: Unpack[Reading]) -> 
     if unknown := reading.keys() - Reading.__optional_keys__:
         raise TypeError(f"There is no keyword {min(unknown)!r}.")
     files = {kind: as_file(file, kind) for kind, file in given.items() if file}
-    layer, traces = reading.get("layer"), [kind for kind in files if kind == "traces"]
+    layer = reading.get("layer")
+    traces = [kind for kind in files if kind == "traces"]
     counts = [kind for kind in files if kind in ("population", "jobs", "od")]
     shares: dict[str, Callable[..., Mapping[str, object]]] = {
         "columns": lambda value: _columns(files, value),

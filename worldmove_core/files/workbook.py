@@ -56,7 +56,8 @@ def read(file: UserFile) -> Table:
     with _opened(file) as book, tempfile.TemporaryDirectory() as folder:
         sheet = book[file.one_of(_filled(book))]
         with (path := Path(folder, "sheet.csv")).open("w", encoding="utf-8", newline="") as saved:
-            writer, size = csv.writer(saved), 0
+            writer = csv.writer(saved)
+            size = 0
             for row in sheet.iter_rows(values_only=True):
                 if (size := size + writer.writerow(row)) > MAX_MEGABYTES * 1e6:
                     raise InputError(f"{file.name} holds more than the limit of {MAX_MEGABYTES} MB. Save it as CSV.")

@@ -33,7 +33,9 @@ class Agents:
 
 def draw(cells: pd.DataFrame, od: pd.DataFrame, shares: NDArray, people: int, rng: np.random.Generator) -> Agents:
     """The flows' workers, and others, by `shares`, (statuses, segments). Weights sum to each side's people."""
-    population, inside, everywhere = cells.population.to_numpy(), cells.inside.to_numpy(), np.arange(len(cells))
+    population = cells.population.to_numpy()
+    inside = cells.inside.to_numpy()
+    everywhere = np.arange(len(cells))
     workers = od.commuters.to_numpy()
     others = (population - np.bincount(od.origin, workers, len(cells))).clip(min=0)
     others *= (population.sum() - workers.sum()) / max(others.sum(), 1e-9)
@@ -47,14 +49,16 @@ def draw(cells: pd.DataFrame, od: pd.DataFrame, shares: NDArray, people: int, rn
     outside = mass[~inside[home]].sum() / mass.sum()
     outsiders = min(int(people * (1 - LEAST_RESIDENTS)), round(people * outside))
     thinned = outside > 1 - LEAST_RESIDENTS
-    kinds, weights = [], []
+    kinds = []
+    weights = []
     for side, n in ((True, people - outsiders), (False, outsiders)):
         if n:
             boost = np.where(inside[work] & ~inside[home] & thinned, COMMUTER_BOOST, 1)
             kinds.append(systematic(mass * boost * (inside[home] == side), n, rng.random()))
             weights.append(population[inside == side].sum() / boost[kinds[-1]] / (1 / boost[kinds[-1]]).sum())
     shuffle = rng.permutation(people)
-    kind, weight = np.concatenate(kinds)[shuffle], np.concatenate(weights)[shuffle]
+    kind = np.concatenate(kinds)[shuffle]
+    weight = np.concatenate(weights)[shuffle]
     other, _, students = shares.sum(axis=1)
     studies = rng.random(people) * (other + students) < students
     status = np.where(order[kind] < len(od), Status.EMPLOYED, np.where(studies, Status.STUDENT, Status.OTHER))

@@ -76,10 +76,8 @@ class Model(Tables):
         self, area: Profile, stay_home: float | None = None, commute: float | None = None
     ) -> Participation:
         """An area's people and rates, under any shares of them that a user has set."""
-        country, rates = (
-            countries()[area.boundary.country_code],
-            self.rates[self.region_for(area.boundary.country_code)],
-        )
+        country = countries()[area.boundary.country_code]
+        rates = self.rates[self.region_for(area.boundary.country_code)]
         if commute is not None:
             rates = commuting(rates, commute, composition(country, self.ages, country.employed))
         employed = area.employed if rates.employed is None else rates.employed
@@ -115,7 +113,8 @@ def load(path: Path, checksum: str) -> Model:
         with safe_open(path, "pt") as file:
             weights = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (not a dict)
         if header["format"] < FORMAT:
-            header, weights = migration.tables(header, _header(BUNDLED_MODEL)), migration.weights(weights)
+            header = migration.tables(header, _header(BUNDLED_MODEL))
+            weights = migration.weights(weights)
         with torch.random.fork_rng(devices=[]):
             networks = Networks(sizes[0], sizes[1], TIMINGS[len(weights["student.leave.bias"]) - PLACES_WIDTH])
         networks.load_state_dict(weights)

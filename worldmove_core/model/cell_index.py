@@ -31,7 +31,8 @@ _SUITS = np.array(
 
 def _appeal(cells: pd.DataFrame, pois: NDArray) -> NDArray:
     """The log of how much each cell draws each activity, (cells, activities): by its POIs, or else by its jobs."""
-    xy, population = cells[["x_km", "y_km"]].to_numpy(), cells.population.to_numpy()
+    xy = cells[["x_km", "y_km"]].to_numpy()
+    population = cells.population.to_numpy()
     services = (cells.jobs * cells.get("service_share", 1)).to_numpy()  # a stored run of 0.1.0 has no shares
     services = services * population.sum() / max(services.sum(), 1)
     guess = np.column_stack([(population if doing == "education" else services) + 20 for doing in ACTIVITIES])
@@ -46,7 +47,8 @@ class CellIndex:
     """Cells, their features, the city's centre and size, and a table of the nearest cell to any point."""
 
     def __init__(self, cells: pd.DataFrame) -> None:
-        xy, population = cells[["x_km", "y_km"]].to_numpy(), cells.population.to_numpy()
+        xy = cells[["x_km", "y_km"]].to_numpy()
+        population = cells.population.to_numpy()
         self.points = xy @ [1, 1j]
         self.population = population
         self.features = features(cells)
@@ -69,10 +71,13 @@ class CellIndex:
         ]
 
         # A cell that the boundary cuts has a row for each side, which share its pixels by their areas.
-        twin, share = np.arange(len(cells)), np.zeros(len(cells))
+        twin = np.arange(len(cells))
+        share = np.zeros(len(cells))
         first = visitable[~pd.Series(self.points[visitable]).duplicated()]
-        last, area = self.locate(self.points[first])[0], cells.area_km2.to_numpy()
-        twin[last], share[last] = first, area[first] / (area[first] + area[last])
+        last = self.locate(self.points[first])[0]
+        area = cells.area_km2.to_numpy()
+        twin[last] = first
+        share[last] = area[first] / (area[first] + area[last])
         ninth = (np.indices(owner.shape) % 3).T @ [3, 1]
         self._nearest = np.where(share[self._nearest] > (ninth.T + 0.5) / 9, twin[self._nearest], self._nearest)
 

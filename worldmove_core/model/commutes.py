@@ -23,7 +23,8 @@ def reweighted(cells: pd.DataFrame, od: pd.DataFrame, factors: NDArray) -> pd.Da
 
 def fit_factors(cells: pd.DataFrame, od: pd.DataFrame, km: NDArray, weight: NDArray) -> NDArray:
     """The factors that give the flows the lengths of some observed commutes."""
-    bands, size = _bands(cells, od), len(BAND_EDGES_KM) + 1
+    bands = _bands(cells, od)
+    size = len(BAND_EDGES_KM) + 1
 
     def shares(factors: NDArray) -> NDArray:
         return np.bincount(bands, reweighted(cells, od, factors).commuters, size) / od.commuters.sum() + 1e-6

@@ -21,7 +21,8 @@ _WEEKS = {
     (1, 2, 4, 5, 6, 0, 1): "AF IR SO",
 }
 # The denoiser learns usual hours as they would be where work and school keep these, as start and end.
-_STANDARD_WORK, _STANDARD_SCHOOL = np.array([8, 17]), np.array([8, 14.5])
+_STANDARD_WORK = np.array([8, 17])
+_STANDARD_SCHOOL = np.array([8, 14.5])
 SECOND_SHIFT_SLOTS = (22, 32)  # in which a pupil's day begins, on a school's second shift
 _LATE_SLOT = 28  # customs do not bear on hours that begin from here on
 

@@ -64,5 +64,6 @@ def anchor_hours(tokens: NDArray, starts: NDArray) -> NDArray:
 
     `starts` is each stay's first slot, (n, MAX_STAYS), padded with 48.
     """
-    there, ends = tokens == ANCHOR, np.column_stack([starts[:, 1:], np.full(len(starts), SLOTS)])
+    there = tokens == ANCHOR
+    ends = np.column_stack([starts[:, 1:], np.full(len(starts), SLOTS)])
     return np.column_stack([np.where(there, starts, SLOTS).min(axis=1) % SLOTS, (there * ends).max(axis=1)])

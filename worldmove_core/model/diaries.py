@@ -55,9 +55,11 @@ def _slots(records: pd.DataFrame) -> pd.DataFrame:
     slot = (first - np.cumsum(lengths) + lengths)[row] + np.arange(len(row))
     person, start, weekday = (records[name].to_numpy() for name in ("person", "start", "weekday"))
     order = np.lexsort([np.where(brief, 1 + np.abs(start % 30 - 15), 0).astype(np.float32)[row], slot, person[row]])
-    row, slot = row[order], slot[order]
+    row = row[order]
+    slot = slot[order]
     is_best = np.r_[True, (np.diff(slot) != 0) | (np.diff(person[row]) != 0)]
-    row, slot = row[is_best], slot[is_best]
+    row = row[is_best]
+    slot = slot[is_best]
     weekday = np.where(weekday[row] < 0, -1, ((weekday - start // 1440)[row] + slot // SLOTS) % 7).astype(np.int8)
     activity = records.activity.to_numpy(np.int8)[row]
     return pd.DataFrame({"record": row, "person": person[row], "slot": slot, "weekday": weekday, "activity": activity})
@@ -77,7 +79,8 @@ def _gathered(person: NDArray, xy: NDArray) -> NDArray:
         left = own[np.argsort(-counts[own], kind="stable")]
         while len(left) > 1:
             near = np.abs(points[left] - points[left[0]]) < PLACE_KM
-            points[left[near]], left = points[left[0]], left[~near]
+            points[left[near]] = points[left[0]]
+            left = left[~near]
     return points[spots]
 
 
@@ -90,11 +93,9 @@ def _most_frequent(person: NDArray, xy: NDArray, where: NDArray) -> tuple[NDArra
 
 def _labelled(slots: pd.DataFrame, xy: NDArray, diary: bool) -> tuple[NDArray, NDArray]:
     """Each slot's activity and its person's home. Without labels, nights tell the home and weekdays the work."""
-    person, hour, given = (
-        slots.person.to_numpy(),
-        slots.slot.to_numpy() % SLOTS / 2,
-        slots.activity.to_numpy(),
-    )
+    person = slots.person.to_numpy()
+    hour = slots.slot.to_numpy() % SLOTS / 2
+    given = slots.activity.to_numpy()
     home = _most_frequent(person, xy, given == Activity.HOME)[0]
     home = np.where(np.isnan(home), _most_frequent(person, xy, (hour >= 21) | (hour < 7))[0], home)
     if not np.isin(given, (Activity.WORK, Activity.EDUCATION)).any():
@@ -132,12 +133,16 @@ def slotted(traces: Traces, projection: LocalProjection) -> Diaries:
     row = slots.groupby([slots.person, slots.slot // SLOTS]).ngroup().to_numpy()
     if row.max() >= MAX_DAYS:
         raise InputError(f"The file covers more than the limit of {MAX_DAYS:,} person-days.")
-    places, doings = np.full((row.max() + 1, SLOTS), np.nan + 0j), np.full((row.max() + 1, SLOTS), UNKNOWN, np.int8)
-    places[row, slots.slot % SLOTS], doings[row, slots.slot % SLOTS] = xy, activity
-    first, source = np.unique(row, return_index=True)[1], _bridged(doings >= 0, _GAP_SLOTS[kind])
+    places = np.full((row.max() + 1, SLOTS), np.nan + 0j)
+    doings = np.full((row.max() + 1, SLOTS), UNKNOWN, np.int8)
+    places[row, slots.slot % SLOTS] = xy
+    doings[row, slots.slot % SLOTS] = activity
+    first = np.unique(row, return_index=True)[1]
+    source = _bridged(doings >= 0, _GAP_SLOTS[kind])
     columns = *slots[["person", "weekday"]].iloc[first].to_numpy(int).T, records.weight.to_numpy()[slots.record[first]]
     days = Diaries(*columns, home[first], *(np.take_along_axis(values, source, axis=1) for values in (places, doings)))  # type: ignore[call-arg]
-    thin, homeless = (doings >= 0).sum(axis=1) < LEAST_SLOTS, np.isnan(days.home)
+    thin = (doings >= 0).sum(axis=1) < LEAST_SLOTS
+    homeless = np.isnan(days.home)
     notes = {
         "Days dropped: a single record": thin,
         "Days dropped: the person has no record at home or at night": homeless & ~thin,

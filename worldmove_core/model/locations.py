@@ -40,7 +40,8 @@ class PreferentialReturn:
 
     def visit(self, key: tuple[NDArray, NDArray], origin: NDArray, *fresh: NDArray) -> list[NDArray]:
         """The point, cell and activity of (person, favourite) pairs: the known place if the `fresh` one is near it."""
-        point, memories = fresh[0], (self._point, self._cell, self._activity)
+        point = fresh[0]
+        memories = (self._point, self._cell, self._activity)
         first = np.isinf(self._point[key])
         for memory, value in zip(memories, fresh, strict=True):
             memory[key[0][first], key[1][first]] = value[first]
@@ -64,7 +65,8 @@ class LocationChoice:
         So is one that a border or a detour puts off.
         """
         trip = km_of(place[:, vectors.LENGTH]) * unit(place[:, vectors.ALONG] + 1j * place[:, vectors.ACROSS]) * axis
-        km, uniform = np.abs(trip)[:, None] + 1, self.rng.random((len(trip), 1))
+        km = np.abs(trip)[:, None] + 1
+        uniform = self.rng.random((len(trip), 1))
 
         def obstacles(rows: NDArray | slice, targets: NDArray) -> tuple[NDArray, NDArray]:
             cells, outside = self.index.locate(targets)
@@ -92,7 +94,8 @@ class LocationChoice:
         `known` holds the points that the trip relates to, (n, k), its origin first: the nearer one is, the less the
         target may move. It stays on the same side of any border or water as the cell `aimed_at`.
         """
-        origin, target = known[:, :1], target[:, None]
+        origin = known[:, :1]
+        target = target[:, None]
         room = np.abs(known - target).min(axis=1, keepdims=True) + 1e-6
         options = np.hstack([target + REACH * room * _SHORTLIST, origin + (target - origin) * _SWINGS])
         cells, outside = self.index.locate(options)
@@ -112,16 +115,21 @@ class LocationChoice:
         self, days: Conditioning, places: NDArray, memory: PreferentialReturn, who: NDArray, favourites: NDArray
     ) -> tuple[NDArray, NDArray, NDArray]:
         """The point and cell of each of some days' `PLACES`, (n, 7), and the activity at the secondary ones."""
-        shape, axis, has = (len(days), FIRST_SECONDARY + MAX_SECONDARIES), days.axis, days.secondaries
+        shape = (len(days), FIRST_SECONDARY + MAX_SECONDARIES)
+        axis = days.axis
+        has = days.secondaries
         points, cells, activity = (np.zeros(shape, kind) for kind in (complex, np.int32, np.int8))
         points[:, :FIRST_SECONDARY] = np.column_stack([days.home, days.anchor])
         cells[:, :FIRST_SECONDARY] = np.column_stack([days.home_cell, days.anchor_cell])
         for k in range(MAX_SECONDARIES):
             rows = np.flatnonzero(has[:, k])
-            departure, place = (rows, days.departure_of(k)[rows]), places[rows, k]
-            origin, purpose = points[departure], vectors.activities_of(place)
+            departure = (rows, days.departure_of(k)[rows])
+            place = places[rows, k]
+            origin = points[departure]
+            purpose = vectors.activities_of(place)
             known = np.column_stack([origin, points[rows, :FIRST_SECONDARY]])
             fresh = self.match(*self.aim(origin, cells[departure], axis[rows], place), known, place, purpose)
-            at, key = (rows, FIRST_SECONDARY + k), (who[rows], favourites[rows, k])
+            at = (rows, FIRST_SECONDARY + k)
+            key = (who[rows], favourites[rows, k])
             points[at], cells[at], activity[at] = memory.visit(key, origin, *fresh, purpose)
         return points, cells, activity

@@ -32,7 +32,8 @@ def weights(old: dict[str, Tensor]) -> dict[str, Tensor]:
 
 
 def _rates(level: dict[str, float], is_own: bool) -> dict[str, float]:
-    attendance, attending = level.get("attendance", _ATTENDANCE), level["commute"] + level["study"]
+    attendance = level.get("attendance", _ATTENDANCE)
+    attending = level["commute"] + level["study"]
     schooling = _ATTENDANCE
     if level["commute"] / attendance + level["study"] / schooling > 1:
         attendance = schooling = attending
@@ -42,9 +43,11 @@ def _rates(level: dict[str, float], is_own: bool) -> dict[str, float]:
 
 
 def _frequencies(habits: dict[str, Any]) -> dict[str, Any]:
-    is_open, by_role = np.char.endswith(habits["itineraries"], "W"), np.array(habits["chances"])
+    is_open = np.char.endswith(habits["itineraries"], "W")
+    by_role = np.array(habits["chances"])
     is_night = np.r_[False, *[np.array(SHIFTS) == NIGHT] * 2]
-    patterns, night_share = np.zeros((2, len(SHIFTS))), by_role[0, Role.WORKER] @ is_open
+    patterns = np.zeros((2, len(SHIFTS)))
+    night_share = by_role[0, Role.WORKER] @ is_open
     patterns[:, FULL] = 1 - night_share, 1
     patterns[0, NIGHT] = night_share
     secondary, anchor = habits["mornings"]

@@ -33,8 +33,10 @@ class UrbanForm(NamedTuple):
 
 def predictors(country_code: str, form: UrbanForm) -> dict[str, float]:
     """Those of a city."""
-    country, region = countries()[country_code], region_of(country_code)
-    size, density = np.log(np.clip(form.people, 2e4, 2e7) / 5e5), np.log(np.clip(form.density, 300, 25_000) / 2500)
+    country = countries()[country_code]
+    region = region_of(country_code)
+    size = np.log(np.clip(form.people, 2e4, 2e7) / 5e5)
+    density = np.log(np.clip(form.density, 300, 25_000) / 2500)
     # Transit takes off only in the densest cities of a country, such as New York.
     traits = {"level": 2, "size": size, "density": density, "crowding": 2 * max(density - 0.5, 0)}
     return {
@@ -60,6 +62,7 @@ def estimated(weights: ShareWeights, country_code: str, form: UrbanForm) -> NDAr
 
 def with_given(shares: NDArray, given: Mapping[str, float]) -> NDArray:
     """Shares in which some are given by name, and the others keep their part of what is left."""
-    own, rest = np.array([given.get(mode, 0) for mode in MODES]), shares * [mode not in given for mode in MODES]
+    own = np.array([given.get(mode, 0) for mode in MODES])
+    rest = shares * [mode not in given for mode in MODES]
     merged = own + rest * max(1 - own.sum(), 0) / max(rest.sum(), 1e-9)
     return merged / merged.sum()

@@ -17,6 +17,7 @@ from worldmove_core.model.population import AGE_OF
 LONGEST_KM = np.array([6, 25, np.inf, np.inf, np.inf, np.inf])
 FASTEST = np.array([4.5, 16, 60, 75, 60, 60])
 SHORT_KM = 0.8  # a shorter trip is walked if it leaves no vehicle stranded
+_WALKED_LEGS = 0.04  # about the share of such trips; where fewer are walked, they too keep their tour's mode
 PERSONAL_PACE = 0.2  # the deviation of the log of a person's travel times; assumed
 _CALIBRATED_TOURS = 12_000
 _SHARE_MISSED, _LEAST_TOURS = 0.03, 300  # fewer tours may be long ones by chance
@@ -52,8 +53,11 @@ class Tours:
 
     def features(self) -> NDArray:
         """The logit's, (tours, features)."""
-        trips, length, segment = self.trips, log_km(self.km), self.trips.segment[self.first]
-        age, is_woman = AGE_OF[segment], segment % 2 == 0
+        trips = self.trips
+        length = log_km(self.km)
+        segment = self.trips.segment[self.first]
+        age = AGE_OF[segment]
+        is_woman = segment % 2 == 0
         anchors = [np.logical_or.reduceat(trips.purpose == a, self.first) for a in (Activity.WORK, Activity.EDUCATION)]
         ages = [age < 15, (age >= 15) & (age < 25), age >= 65, is_woman & (age >= 15)]
         has_stops = np.diff(self.first, append=len(trips.km)) > 2
@@ -64,7 +68,8 @@ class Tours:
 
     def walked(self) -> NDArray:
         """Which trips are walked under each main mode, (trips, modes)."""
-        trips, is_short = self.trips, (self.trips.km < SHORT_KM) & ~self.is_longest
+        trips = self.trips
+        is_short = (self.trips.km < SHORT_KM) & ~self.is_longest
         at_anchor = (trips.origin == Activity.WORK) | (trips.origin == Activity.EDUCATION)
         # Out from work or school and straight back, while the vehicle stays parked.
         pops_out = is_short & at_anchor & (np.roll(trips.purpose, -1) == trips.origin)
@@ -95,12 +100,16 @@ class ModeChoice:
     ) -> None:
         """The shares of the `given` modes must be met. `habit` is the chance that two tours share their draws."""
         self._given = given
-        self._model, self._shares, self._habit, self._rng = model, shares, habit, rng
+        self._model = model
+        self._shares = shares
+        self._habit = habit
+        self._rng = rng
         self._constants: NDArray | None = None
 
     def _calibrated(self, utility: NDArray, own: NDArray, walked: NDArray) -> NDArray:
         """The constants, given each tour's trips by its main mode and on foot under each, both (tours, modes)."""
-        constants, total = np.log(self._shares + 1e-20), (own + walked)[:, 0].sum()
+        constants = np.log(self._shares + 1e-20)
+        total = (own + walked)[:, 0].sum()
         odds = softmax(utility.astype(float), axis=1)
         for _ in range(40):
             chances = odds * np.exp(constants)
@@ -119,7 +128,8 @@ class ModeChoice:
     def modes(self, trips: Trips, is_resident: NDArray) -> NDArray:
         """Each trip's. The shares are met by the people who are residents."""
         tours = Tours(trips)
-        person, walked = trips.person[tours.first], tours.walked() & (self._shares[Mode.WALK] > 0)
+        person = trips.person[tours.first]
+        walked = tours.walked() & (self._shares[Mode.WALK] >= _WALKED_LEGS)
         utility = tours.features() @ np.array(self._model.utility, np.float32).T
         utility[tours.km[:, None] > LONGEST_KM] = -np.inf
         if self._constants is None:

@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
 from worldmove_core.model.customs import SATURDAY, Customs
 from worldmove_core.model.population import IS_ADULT, SEGMENTS, Status
-from worldmove_core.model.sampling import CERTAIN, probit_shift
+from worldmove_core.model.sampling import CERTAIN, probit_shift, root
 from worldmove_core.places.countries import countries
 
 WORLD = "World"
@@ -71,7 +70,8 @@ class Participation:
 
     def weekend(self, weekday: int, ratios: list[float], customs: Customs) -> tuple[NDArray, NDArray]:
         """As `weekday`, on a day whose shares going out, to work and to study are in some `ratios` to a weekday's."""
-        usual, effects = np.array([self.rates.attendance, self.rates.schooling]), np.array(self.effects.outing)
+        usual = np.array([self.rates.attendance, self.rates.schooling])
+        effects = np.array(self.effects.outing)
         free = self.shares * ndtr(-self._attending(*usual * ratios[1:]))
         going_out = (1 - self.stay_home) * ratios[0] - (1 - free.sum())
         outing = effects + probit_shift(effects, free.sum(axis=0), going_out / max(free.sum(), 1e-9))
@@ -112,9 +112,7 @@ class Participation:
                 rates=replace(self.rates, **{n: float(ndtr(p + _LOADINGS[n] * shift)) for n, p in probits.items()}),
             )
 
-        most = CERTAIN / min(_LOADINGS.values())
-        reachable = np.clip(share, moved(most).stay_home, moved(-most).stay_home)
-        return moved(brentq(lambda shift: moved(shift).stay_home - reachable, -most, most, xtol=1e-4))
+        return moved(root(lambda shift: share - moved(shift).stay_home, CERTAIN / min(_LOADINGS.values())))
 
 
 def commuting(rates: Rates, commute: float, shares: NDArray) -> Rates:
@@ -139,5 +137,6 @@ def region_of(country_code: str) -> str:
 
 def areas_of(country_code: str) -> list[str]:
     """The areas whose rates bear on a country, from the narrowest."""
-    region, is_motorised = region_of(country_code), countries()[country_code].vehicles >= MOTORISED_VEHICLES
+    region = region_of(country_code)
+    is_motorised = countries()[country_code].vehicles >= MOTORISED_VEHICLES
     return [country_code, *[region] * (region != WORLD), *[MOTORISED] * is_motorised, WORLD]

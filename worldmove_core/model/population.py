@@ -21,7 +21,8 @@ IS_ADULT = AGE_OF >= 15
 SCHOOL_LEAVING_AGE = 20  # the first band whose students are at a college
 # These are assumed. Against the nation's, a city's odds of a child or a senior fall by this part of the
 # rural share, which takes Kenya's 37% of children to 32%; and this part of it closes the gap to full enrolment.
-URBAN_THINNING, URBAN_SCHOOLING = 0.3, 0.5
+URBAN_THINNING = 0.3
+URBAN_SCHOOLING = 0.5
 YOUNG_ADULTS, SENIORS = 1.15, 0.85  # towns everywhere draw those aged 20 to 34, and keep fewer seniors
 SENIOR_WOMEN = 0.56
 
@@ -48,8 +49,10 @@ class AgeProfile:
 def age_shares(country: Country) -> NDArray:
     """The share of a country's townspeople in each of `AGES`."""
     thinning = 1 - URBAN_THINNING * (1 - country.urban)
-    children, seniors = country.children * thinning, country.seniors * thinning * SENIORS
-    adults, years = 1 - country.children - country.seniors, np.arange(65)
+    children = country.children * thinning
+    seniors = country.seniors * thinning * SENIORS
+    adults = 1 - country.children - country.seniors
+    years = np.arange(65)
     # Cohorts shrink or grow at one rate, from the middle of childhood to the middle of working age.
     cohorts = ((adults / 50) / (children / 15)) ** (years / 32.5) * np.where(
         (years >= 20) & (years < 35), YOUNG_ADULTS, 1
@@ -62,7 +65,9 @@ def age_shares(country: Country) -> NDArray:
 
 def enrolment(country: Country) -> NDArray:
     """The gross enrolment that bears on each of `AGES`, in a country's towns, up to 1."""
-    primary, secondary, rural = min(country.primary, 1), min(country.secondary, 1), 1 - country.urban
+    primary = min(country.primary, 1)
+    secondary = min(country.secondary, 1)
+    rural = 1 - country.urban
     primary, secondary = (rate + (1 - rate) * rural * URBAN_SCHOOLING for rate in (primary, secondary))
     tertiary = min(country.tertiary * (1 + rural), 1)
     # Nurseries go with secondary schools, as a mark of wealth.
@@ -74,10 +79,12 @@ def composition(country: Country, profile: AgeProfile, employed: float, students
     women = np.select([np.array(AGES) >= 65, np.array(AGES) >= 20], [SENIOR_WOMEN, 1 - country.men], 0.5)
     people = (age_shares(country)[:, None] * np.column_stack([women, 1 - women])).ravel()
     studying = people * np.repeat(enrolment(country) * profile.studying, 2).clip(max=0.99)
-    free, working = (people - studying) * IS_ADULT, np.zeros(SEGMENTS)
+    free = (people - studying) * IS_ADULT
+    working = np.zeros(SEGMENTS)
     by_sex = (people * IS_ADULT).reshape(-1, 2).sum(axis=0) * [country.working_women, 1]
     for sex, share in enumerate(by_sex / by_sex.sum()):
-        probits, own = np.array(profile.working), free[sex::2]
+        probits = np.array(profile.working)
+        own = free[sex::2]
         # Nobody of any age is sure of a job, so that some adults are left for every status.
         working[sex::2] = own * ndtr(
             probits + probit_shift(probits, own, np.clip(employed * share / own.sum(), 1e-6, 0.97))

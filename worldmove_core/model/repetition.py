@@ -38,7 +38,8 @@ class UsualHours:
 
     def __init__(self, hours: NDArray, group: NDArray, rng: np.random.Generator) -> None:
         size = np.bincount(group)
-        self._first, self._size = (np.cumsum(size) - size)[group, None], size[group, None]
+        self._first = (np.cumsum(size) - size)[group, None]
+        self._size = size[group, None]
         order = np.argsort(100.0 * group[:, None] + hours + rng.uniform(0, 0.01, (len(hours), 1)), axis=0)
         self._sorted = np.take_along_axis(hours, order, axis=0)
         self._scores = ndtri((np.argsort(order, axis=0) - self._first + 0.5) / self._size)
@@ -55,8 +56,11 @@ class PersonalEffects:
     """Standard normal effects of some people, and each day's draws about them."""
 
     def __init__(self, repetition: Repetition, agents: Agents, channels: int, rng: np.random.Generator) -> None:
-        is_student, workers = agents.status == Status.STUDENT, np.flatnonzero(agents.status == Status.EMPLOYED)
-        self._repetition, self._is_student, self._rng = repetition, is_student, rng
+        is_student = agents.status == Status.STUDENT
+        workers = np.flatnonzero(agents.status == Status.EMPLOYED)
+        self._repetition = repetition
+        self._is_student = is_student
+        self._rng = rng
         self._weekday, other, self._outing, self._chain = rng.standard_normal((4, len(is_student)), np.float32)
         # The workers' effects are dealt out again, so that those on which they seldom go fall to home workers.
         is_local = agents.cells[workers, 0] == agents.cells[workers, 1]
@@ -67,7 +71,8 @@ class PersonalEffects:
 
     def attending(self, is_weekend: bool) -> NDArray:
         """Draws for going to work or school."""
-        personal, shares = self._weekend if is_weekend else self._weekday, self._repetition
+        personal = self._weekend if is_weekend else self._weekday
+        shares = self._repetition
         return np.where(self._is_student, *(correlated(personal, s, self._rng) for s in (shares.study, shares.work)))
 
     def outing(self) -> NDArray:

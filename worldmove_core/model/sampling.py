@@ -1,5 +1,7 @@
 """Draws from discrete distributions, and the probit model behind each yes or no."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
@@ -20,13 +22,19 @@ def inverse_cdf(mass: NDArray, rows: NDArray, uniform: NDArray) -> NDArray:
     return np.searchsorted(cdf.ravel(), rows + uniform.astype(float).clip(1e-9, 1 - 1e-9)) % mass.shape[1]
 
 
-def probit_shift(effects: NDArray, weights: NDArray, share: float) -> float:
-    """What must be added to some probits for their weighted mean chance to be `share`, or as near as it can be."""
-    low, high, total = -CERTAIN, CERTAIN, weights.sum()
+def root(rising: Callable[[float], float], reach: float) -> float:
+    """Where a rising function passes zero, within `reach` of zero; or else the end at which it comes nearest."""
+    low, high = -reach, reach
     for _ in range(30):
         middle = (low + high) / 2
-        low, high = (middle, high) if (ndtr(effects + middle) * weights).sum() < share * total else (low, middle)
+        low, high = (middle, high) if rising(middle) < 0 else (low, middle)
     return (low + high) / 2
+
+
+def probit_shift(effects: NDArray, weights: NDArray, share: float) -> float:
+    """What must be added to some probits for their weighted mean chance to be `share`, or as near as it can be."""
+    wanted = share * weights.sum()
+    return root(lambda shift: ndtr(effects + shift) @ weights - wanted, CERTAIN)
 
 
 def correlated(personal: NDArray, share: float, rng: np.random.Generator) -> NDArray:

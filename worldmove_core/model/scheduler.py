@@ -24,7 +24,8 @@ class Scheduler:
         self.embeddings = model.networks.embed(index.features)
         self.timing = model.networks.timing
         self._corrections = model.networks.corrections.numpy()
-        self._points, self._device = index.points, device
+        self._points = index.points
+        self._device = device
         self._student = copy.deepcopy(model.networks.student).to(device, quick_precision(device))
         self._prior = FlowPrior(od, model.networks, model.noise_prior, rng) if model.noise_prior else None
 
@@ -38,9 +39,11 @@ class Scheduler:
 
     def schedule(self, days: Conditioning, noise: NDArray) -> tuple[NDArray, NDArray]:
         """Each stay's first slot, (n, MAX_STAYS), and the secondary places, (n, MAX_SECONDARIES, PLACE_WIDTH)."""
-        generated, rows = np.zeros_like(noise), np.flatnonzero(~self.timing.is_settled(days))
+        generated = np.zeros_like(noise)
+        rows = np.flatnonzero(~self.timing.is_settled(days))
         if len(rows):
-            some, noise = days.take(rows), noise[rows]
+            some = days.take(rows)
+            noise = noise[rows]
             if self._prior and not some.is_usual.any():
                 noise = self._prior.shape(noise, self.denoise(some, noise), some, self._points, self.embeddings)
             generated[rows] = self.denoise(some, noise)

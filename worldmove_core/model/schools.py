@@ -23,8 +23,10 @@ class Schools:
 
     def __init__(self, index: CellIndex, barriers: Barriers, projection: LocalProjection, students: NDArray) -> None:
         """`students` is the share of all people who study, by segment."""
-        self._index, self._barriers = index, barriers
-        counts, is_open = np.bincount(STAGE_OF, students) * index.population.sum(), index.population > 0
+        self._index = index
+        self._barriers = barriers
+        counts = np.bincount(STAGE_OF, students) * index.population.sum()
+        is_open = index.population > 0
         self.sites = [
             np.unique(systematic(np.exp(index.appeal[:, activity]) * is_open, int(count / size) + 1, 0.5))
             for count, (size, activity) in zip(counts, STAGES.values(), strict=True)
@@ -40,7 +42,8 @@ class Schools:
         """The site nearest to each `target` point on its side of any barrier, or else the cell `aimed_at`."""
         chosen = aimed_at.copy()
         for stage, sites in enumerate(self.sites):
-            rows, ranks = np.flatnonzero(STAGE_OF[segment] == stage), range(1, min(_CANDIDATES, len(sites)) + 1)
+            rows = np.flatnonzero(STAGE_OF[segment] == stage)
+            ranks = range(1, min(_CANDIDATES, len(sites)) + 1)
             km, near = KDTree(_xy(self._index.points[sites])).query(_xy(target[rows]), list(ranks))
             detour_km, openness = self._barriers.between(aimed_at[rows, None], sites[near])
             cost = np.where(openness < 1, np.inf, km + detour_km)

@@ -35,10 +35,12 @@ class Timetable:
         """End each stay that is open at midnight on the next day. The first follows the last, so a week can repeat."""
         last = (self.start < SLOTS).sum(axis=2) - 1
         person, today = np.nonzero(np.take_along_axis(self.activity, last[..., None], axis=2)[..., 0] != Activity.HOME)
-        evening, tomorrow = (person, today, last[person, today]), (today + 1) % self.start.shape[1]
+        evening = (person, today, last[person, today])
+        tomorrow = (today + 1) % self.start.shape[1]
         for values in (self.point, self.cell, self.activity):
             values[person, tomorrow, 0] = values[evening]
-        at_anchor, began = self.activity[evening] < Activity.SHOP, self.start[evening]
+        at_anchor = self.activity[evening] < Activity.SHOP
+        began = self.start[evening]
         # A shift ends at the same time every night.
         uniform = np.where(at_anchor, rng.random(len(last))[person], rng.random(len(person)))
         morning = inverse_cdf(returns, night_of(at_anchor, began), uniform)
@@ -54,9 +56,11 @@ class Timetable:
         kept, start, cell, activity, moved = (v[moved | (start == 0)] for v in (kept, start, cell, activity, moved))
         person, today = np.divmod(kept // width, days)
         opens = (start == 0) & (today == 0)
-        mode, minutes = np.full(len(kept), -1, np.int8), np.zeros(len(kept), np.int16)
+        mode = np.full(len(kept), -1, np.int8)
+        minutes = np.zeros(len(kept), np.int16)
         if len(at := np.flatnonzero(moved & ~opens)):
-            who, point = person[at], self.point.ravel()[kept]
+            who = person[at]
+            point = self.point.ravel()[kept]
             trips = Trips(
                 who, np.abs(point[at] - point[at - 1]), activity[at - 1], activity[at], segment[who], density[who]
             )

@@ -53,7 +53,8 @@ class WeekGenerator:
         rng: np.random.Generator,
         device: str = "cpu",
     ) -> None:
-        code, projection = area.boundary.country_code, area.boundary.projection
+        code = area.boundary.country_code
+        projection = area.boundary.projection
         barriers = Barriers.among(projection, area.cells[["x_km", "y_km"]].to_numpy())
         self.participation = participation
         self._model = model
@@ -75,11 +76,14 @@ class WeekGenerator:
 
     def _routines(self, agents: Agents) -> _Routines:
         """A spot in each cell, a school for each student, and usual hours from one generated day each."""
-        rng, role, cells = self._rng, ROLE_OF_STATUS[agents.status], agents.cells.copy()
+        rng = self._rng
+        role = ROLE_OF_STATUS[agents.status]
+        cells = agents.cells.copy()
         points = self._index.points[cells] + rng.uniform(-0.45, 0.45, (len(agents), 2, 2)) @ [1, 1j]
         points[role != Role.WORKER, ANCHOR] = points[role != Role.WORKER, day.HOME]
         on_nights = (role == Role.WORKER) & (rng.random(len(agents)) < self._model.frequencies.night_share)
-        hours, age = np.zeros((len(agents), 2)), AGE_OF[agents.segment]
+        hours = np.zeros((len(agents), 2))
+        age = AGE_OF[agents.segment]
         if len(who := np.flatnonzero(role)):
             studies = role[who] == Role.STUDENT
             usual = self._index.conditioning(
@@ -96,7 +100,8 @@ class WeekGenerator:
             noise = rng.standard_normal((len(who), self._scheduler.timing.width + PLACES_WIDTH), np.float32)
             starts, places = self._scheduler.schedule(usual, noise)
             hours[who] = starts[:, 1:3]
-            new, students = usual.take(studies), who[studies]
+            new = usual.take(studies)
+            students = who[studies]
             target, aimed_at = self._locations.aim(new.home, new.home_cell, new.axis, places[studies, 0])
             cells[students, ANCHOR] = school = self._schools.choose(new.segment, target, aimed_at)
             points[students, ANCHOR] = np.where(school == aimed_at, target, self._index.points[school])
@@ -124,7 +129,8 @@ class WeekGenerator:
         self, agents: Agents, weekdays: list[int], report: Callable[[float], None] = lambda _: None
     ) -> tuple[NDArray, pd.DataFrame]:
         """Each agent's anchor cell, and the stays of `Timetable.stays`, on some days of the working week."""
-        rng, repetition = self._rng, self._model.repetition
+        rng = self._rng
+        repetition = self._model.repetition
         routines = self._routines(agents)
         effects = PersonalEffects(repetition, agents, self._scheduler.timing.width, rng)
         memory = PreferentialReturn(len(agents), rng)

@@ -50,7 +50,8 @@ class Shores:
         column, row = np.array(~self.patch.transform @ tuple(lonlat.T), np.float32)[..., None] * land.SUBPIXELS
         pixels_a_km = np.float32(land.SUBPIXELS / self.patch.transform.a / KM_PER_DEGREE)
         east = offsets_km[..., 0].astype(np.float32) / np.cos(np.radians(lonlat[:, 1:], dtype=np.float32))
-        row, column = row - offsets_km[..., 1].astype(np.float32) * pixels_a_km, column + east * pixels_a_km
+        row = row - offsets_km[..., 1].astype(np.float32) * pixels_a_km
+        column = column + east * pixels_a_km
         return row.astype(int).clip(0, len(self.dry) - 1), column.astype(int).clip(0, self.dry.shape[1] - 1)
 
     def pieces(self, km: float) -> tuple[NDArray, NDArray]:
@@ -109,12 +110,14 @@ class Barriers:
     @lru_cache(maxsize=2)
     def _among(projection: LocalProjection, coordinates: bytes) -> "Barriers":
         xy = np.frombuffer(coordinates).reshape(-1, 2)
-        lonlat, cells = projection.to_degrees(xy), np.arange(len(xy))
+        lonlat = projection.to_degrees(xy)
+        cells = np.arange(len(xy))
         shores = Shores.around(lonlat, 1)
         row, column = shores.pixels(lonlat, _SPOTS)
         on_land = shores.dry[row, column]
         spot = on_land.argmax(axis=1)
-        pixels, ashore = np.column_stack([row[cells, spot], column[cells, spot]]), xy + _SPOTS[spot]
+        pixels = np.column_stack([row[cells, spot], column[cells, spot]])
+        ashore = xy + _SPOTS[spot]
         codes, country = np.unique(borders.countries_at(projection.to_degrees(ashore)), return_inverse=True)
 
         pieces, size = shores.pieces(np.clip(np.sqrt(len(xy) / PARCELS), *PARCEL_KM))

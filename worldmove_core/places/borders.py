@@ -46,7 +46,9 @@ def territory(code: str) -> shapely.Geometry:
 
 def countries_at(lonlat: NDArray) -> NDArray:
     """The country code of each of a compact set of points, (n, 2). On the high seas it is the nearest place's."""
-    stored, lon, lat = table(), wrap(lonlat[:, 0]), lonlat[:, 1]
+    stored = table()
+    lon = wrap(lonlat[:, 0])
+    lat = lonlat[:, 1]
     west, south, east, north = (stored[edge].to_numpy() for edge in ("west", "south", "east", "north"))
     codes = np.full(len(lon), "", "U2")
     for row in np.flatnonzero((west <= lon.max()) & (east >= lon.min()) & (south <= lat.max()) & (north >= lat.min())):

@@ -31,7 +31,8 @@ def within(bounds: Bounds) -> pd.DataFrame:
 
 def unit_vectors(lon: NDArray, lat: NDArray) -> NDArray:
     """Points in degrees as (n, 3) points on the unit sphere."""
-    lon, lat = np.radians(lon), np.radians(lat)
+    lon = np.radians(lon)
+    lat = np.radians(lat)
     return np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
 
 

@@ -59,7 +59,8 @@ class Grid:
         (west, south), (east, north) = (
             extreme(self.projection.to_degrees(self.xy), axis=0) for extreme in (np.min, np.max)
         )
-        tree, cells = KDTree(self.xy), np.full(len(lonlat), -1, np.int32)
+        tree = KDTree(self.xy)
+        cells = np.full(len(lonlat), -1, np.int32)
         for first in range(0, len(lonlat), _POINTS_A_PART):
             lon, lat = (part := lonlat[first : first + _POINTS_A_PART]).T
             lon = wrap(lon, self.projection.lon)
@@ -70,7 +71,9 @@ class Grid:
             for rank in range(nearest.shape[1]):
                 held = shapely.intersects_xy(self.shapes[nearest[:, rank]], xy)
                 cells[first + left[held]] = nearest[held, rank]
-                left, xy, nearest = left[~held], xy[~held], nearest[~held]
+                left = left[~held]
+                xy = xy[~held]
+                nearest = nearest[~held]
         return cells
 
 
@@ -114,7 +117,8 @@ def roughened(area: shapely.Geometry) -> shapely.Geometry:
 def clip(shapes: NDArray, area: shapely.Geometry) -> NDArray:
     """The part of each shape that lies in an area."""
     shapely.prepare(area)
-    edge, clipped = np.flatnonzero(~shapely.contains(area, shapes)), shapes.copy()
+    edge = np.flatnonzero(~shapely.contains(area, shapes))
+    clipped = shapes.copy()
     # Cutting out a block first is many times quicker than intersecting each cell with a detailed outline.
     block = np.floor(shapely.bounds(shapes[edge])[:, :2] / _BLOCK_KM) @ [1, 1e6]
     for rows in (edge[block == key] for key in np.unique(block)):
@@ -128,7 +132,8 @@ def clip(shapes: NDArray, area: shapely.Geometry) -> NDArray:
 def cover(area: shapely.Geometry, projection: LocalProjection, kind: GridKind = "square") -> Grid:
     """The grid over an area given in kilometres."""
     if kind == "square":
-        xy, h3_ids = _touched(area, 1.0), None
+        xy = _touched(area, 1.0)
+        h3_ids = None
         check_cells(len(xy))
         shapes = squares(xy)
     elif kind == "h3":

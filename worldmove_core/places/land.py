@@ -30,8 +30,10 @@ def table() -> pa.Table:
 def polygons(bounds: Bounds) -> NDArray:
     """Land polygons of the one-degree tiles that `bounds` touches, at the longitudes of `bounds`."""
     west, south, east, north = bounds
-    stored, first = table(), math.floor(west)
-    tile_west, tile_south = stored["west"].to_numpy(), stored["south"].to_numpy()
+    stored = table()
+    first = math.floor(west)
+    tile_west = stored["west"].to_numpy()
+    tile_south = stored["south"].to_numpy()
     near = first + (tile_west - first) % 360
     rows = np.flatnonzero((near < east) & (tile_south + 1 > south) & (tile_south < north))
     if not len(rows):

@@ -14,7 +14,8 @@ from scipy import ndimage
 from worldmove_core.places.projection import KM_PER_DEGREE, Bounds
 
 PIXELS_PER_DEGREE = 120
-ROWS, COLUMNS = 180 * PIXELS_PER_DEGREE, 360 * PIXELS_PER_DEGREE
+ROWS = 180 * PIXELS_PER_DEGREE
+COLUMNS = 360 * PIXELS_PER_DEGREE
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ class Patch:
 
     def read(self, path: Path) -> NDArray:
         """The patch's pixels of a world raster, (rows, columns)."""
-        first, right = self.left // COLUMNS * COLUMNS, self.left + self.columns
+        first = self.left // COLUMNS * COLUMNS
+        right = self.left + self.columns
         spans = [(max(self.left - at, 0), min(right - at, COLUMNS)) for at in range(first, right, COLUMNS)]
         with rasterio.open(path) as world:
             return np.hstack([world.read(1, window=((self.top, self.top + self.rows), span)) for span in spans])

@@ -49,7 +49,8 @@ def search(query: str = "", limit: int = 20) -> list[City]:
     if not (query := _checked(query)):
         return list(catalogue.all_cities())
     if query.isdecimal():
-        leading, rest = list(filter(None, [catalogue.find(int(query))])), []
+        leading = list(filter(None, [catalogue.find(int(query))]))
+        rest = []
     else:
         hits = matching.exact(query)
         rivals = [hit for hit in hits[1:] if hit.kind == Kind.OWN and CLEAR_LEAD * hit.weight > hits[0].weight]

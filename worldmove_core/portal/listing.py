@@ -21,7 +21,8 @@ SIZES = {
 @cache
 def cities() -> pd.DataFrame:
     """Every city, largest first, with its `country` and `continent`."""
-    table, known = catalogue.table().to_pandas(), countries()
+    table = catalogue.table().to_pandas()
+    known = countries()
     names = {
         field: table.country_code.map({code: getattr(known[code], field) for code in known})
         for field in ("name", "continent")

@@ -30,7 +30,7 @@ class Address:
     my_zones: str = ""  # of the flows, the exposure and the downloads alike
     fleet: str = ""
     start: str = ""  # of an outbreak, as lon,lat
-    cancelled: str = ""  # a digest of the order
+    cancelled: str = ""  # a digest of the request
     tuning: str = ""  # the id of a job
     tuned: str = ""  # its outcome
 

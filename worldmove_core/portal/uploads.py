@@ -61,7 +61,8 @@ def path_of(token: str) -> Path:
 
 def file_of(token: str, kind: str) -> UserFile:
     """The file behind a token as a kind of input, with the choices that the token carries."""
-    path, choices = path_of(token), token.partition(_CHOICES)[2]
+    path = path_of(token)
+    choices = token.partition(_CHOICES)[2]
     try:
         chosen = json.loads(base64.urlsafe_b64decode(choices + "==")) if choices else {}
         return _FILES.validate_python({**chosen, "path": path, "kind": kind})

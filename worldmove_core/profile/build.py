@@ -55,8 +55,10 @@ class Profile:
 
         No cell sends more workers than it has people for: what would not fit is made up by the others.
         """
-        population, origin = self.cells.population.to_numpy(), self.od.origin.to_numpy()
-        leaving, wanted = np.bincount(origin, self.od.commuters, len(population)), share * population.sum()
+        population = self.cells.population.to_numpy()
+        origin = self.od.origin.to_numpy()
+        leaving = np.bincount(origin, self.od.commuters, len(population))
+        wanted = share * population.sum()
         room = np.ceil(population * max(share, MOST_EMPLOYED)) + (self.inputs["od"].status != "supplied")
         if abs(wanted - (present := leaving.sum())) < 0.5 and (leaving <= room).all():
             return self
@@ -103,7 +105,8 @@ def _pois(source: Source, grid: Grid, name: str) -> tuple[NDArray | None, Proven
 def build(inputs: Inputs, progress: Progress = silent) -> Profile:
     """Profile an area and its surroundings. A cell that the boundary cuts has a row for each side."""
     progress("Counting residents", 0)
-    boundary, around = inputs.boundary, inputs.surroundings
+    boundary = inputs.boundary
+    around = inputs.surroundings
     grid = cover(boundary.shape_km, boundary.projection, inputs.grid)
     own = len(grid)
     if not around.shape.is_empty:
@@ -111,7 +114,8 @@ def build(inputs: Inputs, progress: Progress = silent) -> Profile:
     inside = np.arange(len(grid)) < own
     labels = {"boundary": Provenance(boundary.status, boundary.source)}
     counted = residents.count(inputs.population, grid, inside, boundary)
-    people, labels["population"] = counted.people, counted.label
+    people = counted.people
+    labels["population"] = counted.label
     if people[inside].sum() < 1:
         raise InputError(f"{boundary.name} has no residents, going by: {labels['population'].source}.")
     progress("Counting points of interest", 0)
@@ -131,18 +135,22 @@ def build(inputs: Inputs, progress: Progress = silent) -> Profile:
         )
 
     progress("Placing jobs", 0)
-    land, counts = grid.take(kept), None if counts is None else counts[kept]
+    land = grid.take(kept)
+    counts = None if counts is None else counts[kept]
     land_use = LandUse(
         grid.projection, land.xy, shapely.area(land.shapes), people[kept], counts, inside[kept], grid.cell_km2
     )
-    land_use, labels["pois"] = replace(land_use, poi_gaps=inputs.pois.gaps), of_pois
+    land_use = replace(land_use, poi_gaps=inputs.pois.gaps)
+    labels["pois"] = of_pois
     if counts is not None and not land_use.mapped[land_use.inside].all():
         share = np.average(land_use.mapped, weights=land_use.population * land_use.inside)
         labels["pois"] = of_pois.noted(
             f"They cover the homes of {share:.0%} of residents, and steer travel only there."
         )
-    weights, rounds = commuting.bundled_weights(), commuting.ROUNDS
-    placed, labels["jobs"] = jobs.modelled(land_use, weights), workplaces.modelled_label(land_use)
+    weights = commuting.bundled_weights()
+    rounds = commuting.ROUNDS
+    placed = jobs.modelled(land_use, weights)
+    labels["jobs"] = workplaces.modelled_label(land_use)
     beside = inputs.population if counted.has_jobs else inputs.pois if pois_have_jobs else None
     if source := inputs.jobs or (beside and workplaces.column_of(beside)):
         placed, labels["jobs"] = workplaces.supplied(source, placed, land_use, grid, kept, boundary.name)
@@ -151,7 +159,8 @@ def build(inputs: Inputs, progress: Progress = silent) -> Profile:
     progress("Modelling commuting", 0)
     modelled = partial(commuting.flows, land_use, placed, weights, rounds)
     if not inputs.od:
-        od, labels["od"] = modelled(), MODELLED_FLOWS
+        od = modelled()
+        labels["od"] = MODELLED_FLOWS
     else:
         od, labels["od"] = laid.over(modelled, kept, land_use.population, placed.total)
         labels["jobs"] = Provenance(

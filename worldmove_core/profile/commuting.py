@@ -69,7 +69,8 @@ def furness(kernel: Any, workers: Any, jobs: Any, rounds: int = ROUNDS) -> tuple
 
 def _far_draws(land_use: LandUse, jobs: NDArray, decay: tuple[NDArray, NDArray]) -> tuple[NDArray, NDArray, NDArray]:
     """Sampled origins and destinations, sorted by origin, and how often each pair is expected among the draws."""
-    parcel, rng = land_use.barriers.parcel, np.random.default_rng(0)
+    parcel = land_use.barriers.parcel
+    rng = np.random.default_rng(0)
     parcel_jobs = np.bincount(parcel, jobs)
     leaving, arriving = (
         np.array([np.bincount(parcel, row * mass) / np.bincount(parcel, mass) for row in factors], np.float32)
@@ -86,7 +87,8 @@ def _far_draws(land_use: LandUse, jobs: NDArray, decay: tuple[NDArray, NDArray])
     origin = np.arange(len(draws)).repeat(draws)
     # Evenly spaced draws: one search over all rows of `chance`, each shifted by its own number.
     rank = np.arange(len(origin)) - (np.cumsum(draws) - draws - rng.random(len(draws)))[origin]
-    home, parcels = parcel[origin], len(parcel_jobs)
+    home = parcel[origin]
+    parcels = len(parcel_jobs)
     drawn = (np.searchsorted(np.cumsum(chance), home + rank / draws[origin]) - home * parcels).clip(0, parcels - 1)
     order = np.argsort(parcel, kind="stable")
     within = np.cumsum(parcel_jobs)[drawn] - rng.random(len(drawn)) * parcel_jobs[drawn]
@@ -96,14 +98,16 @@ def _far_draws(land_use: LandUse, jobs: NDArray, decay: tuple[NDArray, NDArray])
 
 def _kernel(land_use: LandUse, jobs: NDArray, decay: tuple[NDArray, NDArray]) -> sparse.csr_array:
     """A sparse matrix whose expectation is the dense matrix of deterrence."""
-    n, (x, y) = len(jobs), land_use.xy.T.astype(np.float32)
+    n = len(jobs)
+    x, y = land_use.xy.T.astype(np.float32)
 
     def weigh(origin: NDArray, destination: NDArray) -> tuple[NDArray, NDArray]:
         km2 = (x[origin] - x[destination]) ** 2 + (y[origin] - y[destination]) ** 2
         detour_km, openness = land_use.barriers.between(origin, destination)
         return km2, openness * deterrence(decay[0].take(origin, 1) * decay[1].take(destination, 1), km2, detour_km)
 
-    cells, k = np.arange(n)[:, None], min(n, max(LEAST_NEAR, NEAR_PAIRS // n))
+    cells = np.arange(n)[:, None]
+    k = min(n, max(LEAST_NEAR, NEAR_PAIRS // n))
     near = land_use.tree.query(land_use.xy, k)[1] if k < n else cells.T.repeat(n, axis=0)
     km2, values = weigh(cells, near)
     rim = km2[:, -1] - 1e-2 if k < n else np.full(n, np.inf)  # cells that tie for last place all count as far

@@ -44,7 +44,8 @@ def with_pois(features: NDArray, land_use: LandUse) -> NDArray:
 
 def of_cells(land_use: LandUse) -> tuple[NDArray, NDArray]:
     """A first guess at the jobs outside the centres, (n,), and features, (n, f), whose last are left for POIs."""
-    xy, lights = land_use.xy, lights_at(land_use.lonlat)
+    xy = land_use.xy
+    lights = lights_at(land_use.lonlat)
     density = land_use.population / np.maximum(land_use.area, 0.05)  # the floor keeps a sliver from looking crowded
     near, around, wide = (blur(xy, land_use.population, km) + 20 for km in (1, 2.5, 7))
 

@@ -98,14 +98,16 @@ class Inputs:
 
     def fingerprint(self) -> list[object]:
         """JSON values that differ whenever the profile would."""
-        boundary, sources = self.boundary, (self.population, self.pois, self.jobs, self.od)
+        boundary = self.boundary
+        sources = (self.population, self.pois, self.jobs, self.od)
         place = [boundary.shape.wkb_hex, boundary.name, boundary.source, boundary.city_id]
         labels = [source and [vars(source.label), [file.choices for file in source.files]] for source in sources]
         return [*place, self.grid, self.surroundings.shape.is_empty, labels]
 
 
 def _supplied(*files: UserFile) -> Source:
-    digest, names = checksums([part for file in files for part in file.parts]), dict.fromkeys(f.name for f in files)
+    digest = checksums([part for file in files for part in file.parts])
+    names = dict.fromkeys(f.name for f in files)
     return Source(Provenance("supplied", f"File {' with '.join(names)}", sha256=digest), files)
 
 
@@ -132,7 +134,8 @@ def gather(boundary: Boundary, choices: Choices, progress: Progress = silent) ->
 
     jobs = _supplied(files["jobs"]) if "jobs" in files else None
     od = _supplied(*(files[kind] for kind in ("od", "zones") if kind in files)) if "od" in files else None
-    population, pois = choose("population", POPULATION_SERVICES, ESTIMATE), choose("pois", POI_SERVICES, NO_POIS)
+    population = choose("population", POPULATION_SERVICES, ESTIMATE)
+    pois = choose("pois", POI_SERVICES, NO_POIS)
     if extract and "pois" in files:
         pois = Source(replace(pois.label, status="measured"), pois.files, "extract")
     return Inputs(boundary, choices.grid, around, population, pois, jobs, od)

@@ -44,7 +44,8 @@ class Market(NamedTuple):
 
 def market_of(land_use: LandUse) -> Market:
     """A town's labour market."""
-    barriers, n = land_use.barriers, len(land_use.xy)
+    barriers = land_use.barriers
+    n = len(land_use.xy)
     members = sparse.csr_array((np.ones(n), (barriers.parcel, np.arange(n))))
     speed = SPEED[0] + SPEED[1] * (members @ land_use.rate("vehicles")) / members.sum(axis=1)
     effort = land_use.parcel_km / np.sqrt(np.outer(speed, speed), dtype=np.float32)
@@ -76,7 +77,8 @@ def modelled(land_use: LandUse, weights: perceptron.Weights) -> Jobs:
         informed = attraction(weights, guess, features.with_pois(blind, land_use))
         pull = np.where(mapped, informed * pull[mapped].sum() / informed[mapped].sum(), pull)
     central, other = allocate(market_of(land_use), pull)
-    spread, total = land_use.centre_jobs, central + other + 1e-12
+    spread = land_use.centre_jobs
+    total = central + other + 1e-12
     is_industrial = ~land_use.centres.kind.isin(SERVICE_KINDS).to_numpy()[spread.centre]
     industrial = np.bincount(spread.cell, spread.jobs * is_industrial, len(total)) / (land_use.in_centres + 1e-12)
     return Jobs(total, central / total, 1 - industrial * central / total)
@@ -84,7 +86,8 @@ def modelled(land_use: LandUse, weights: perceptron.Weights) -> Jobs:
 
 def with_counts(jobs: Jobs, counts: NDArray, left_out: NDArray) -> tuple[Jobs, float]:
     """Jobs that follow a user's counts but for the share of each cell `left_out`, and the counts' scaling."""
-    whole, elsewhere = jobs.total.sum(), jobs.total @ left_out
+    whole = jobs.total.sum()
+    elsewhere = jobs.total @ left_out
     rest = np.clip(whole - counts.sum(), STRETCH[0] * elsewhere, min(STRETCH[1] * elsewhere, whole))
     scale = (whole - rest) / counts.sum()
     return replace(jobs, total=counts * scale + jobs.total * left_out * rest / max(elsewhere, 1e-12) + 1e-12), scale

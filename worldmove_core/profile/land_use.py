@@ -114,7 +114,8 @@ class LandUse:
     @cached_property
     def parcel_km(self) -> NDArray:
         """The way between the middles of any two of the barriers' parcels, with its detour, (p, p)."""
-        parcel, weight = self.barriers.parcel, self.population + 1e-6
+        parcel = self.barriers.parcel
+        weight = self.population + 1e-6
         x, y = np.array([np.bincount(parcel, weight * axis) / np.bincount(parcel, weight) for axis in self.xy.T], "f")
         return np.hypot(x[:, None] - x, y[:, None] - y) + self.barriers.detour_km
 
@@ -126,7 +127,8 @@ class LandUse:
     @cached_property
     def centre_jobs(self) -> pd.DataFrame:
         """The `jobs` that each `centre`, a row of `centres`, has in each `cell`. They are spread over land alone."""
-        lonlat, shores = self.centres[["lon", "lat"]].to_numpy(), self.barriers.shores
+        lonlat = self.centres[["lon", "lat"]].to_numpy()
+        shores = self.barriers.shores
         offsets = _GAUSSIAN * CENTRE_SPREAD * self.centres.radius_km.to_numpy()[:, None, None]
         dry = shores.dry[shores.pixels(lonlat, offsets)] + 1e-6
         jobs = self.centres.jobs.to_numpy()[:, None] * dry / dry.sum(axis=1, keepdims=True)

@@ -31,7 +31,8 @@ class Residents:
 
 
 def _estimated(grid: Grid) -> NDArray:
-    lonlat, people = grid.projection.to_degrees(grid.xy), np.zeros(len(grid))
+    lonlat = grid.projection.to_degrees(grid.xy)
+    people = np.zeros(len(grid))
     raster = estimate(Patch.around((*lonlat.min(axis=0), *lonlat.max(axis=0)), margin_km=1).bounds)
     square = shapely.area(grid.shapes) == 1
     people[square] = sum_over_squares(*raster, lonlat[square])
@@ -50,11 +51,9 @@ def _doubt(boundary: Boundary, people: float) -> str:
 
 
 def _of_service(source: Source, grid: Grid) -> Residents:
-    people, rest, label = (
-        raster.service_counts([file.path for file in source.files], grid),
-        np.zeros(len(grid)),
-        source.label,
-    )
+    people = raster.service_counts([file.path for file in source.files], grid)
+    rest = np.zeros(len(grid))
+    label = source.label
     if (missed := (people == 0) & shapely.contains_xy(source.gaps, grid.projection.to_degrees(grid.xy))).any():
         rest[missed] = _estimated(grid.take(missed))
         label = label.noted(
@@ -75,8 +74,10 @@ def count(source: Source, grid: Grid, inside: NDArray, boundary: Boundary) -> Re
     counts = census.read_counts(source.files[0], "population", grid)
     if not counts.cover[inside].any():
         raise InputError(f"{label.source} does not overlap {boundary.name}. Check the order of its coordinates.")
-    left_out, km2 = counts.left_out(grid, estimated), shapely.area(grid.shapes)
-    people, label = counts.values + (rest := estimated * left_out), label.noted(counts.account)
+    left_out = counts.left_out(grid, estimated)
+    km2 = shapely.area(grid.shapes)
+    people = counts.values + (rest := estimated * left_out)
+    label = label.noted(counts.account)
     if rest[inside].sum() >= 0.5:
         share = 1 - rest[inside].sum() / people[inside].sum()
         label = label.noted(

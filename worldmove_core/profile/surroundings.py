@@ -45,8 +45,11 @@ ISLAND = Surroundings(shapely.Polygon(), [])
 
 
 def _cut_towns(boundary: Boundary) -> Surroundings:
-    area, projection, table = boundary.shape_km, boundary.projection, catalogue.table()
-    lon, lat = wrap(table["lon"].to_numpy(), projection.lon), table["lat"].to_numpy()
+    area = boundary.shape_km
+    projection = boundary.projection
+    table = catalogue.table()
+    lon = wrap(table["lon"].to_numpy(), projection.lon)
+    lat = table["lat"].to_numpy()
     near = shapely.dwithin(shapely.points(lon, lat), boundary.shape.envelope, _SEARCH_DEGREES)
     cities = [city for city in map(catalogue.entry, table["id"].to_numpy()[near]) if not city.part_of]
     outlines = shapely.from_wkb([catalogue.outline_wkb(city.id) for city in cities])
@@ -76,11 +79,13 @@ def _belt(boundary: Boundary, taken: shapely.Geometry) -> shapely.Geometry:
     """Whole square kilometres around a boundary, other than those `taken`, where most of its neighbours live."""
     area = boundary.shape_km
     west, south, east, north = np.floor(area.bounds).astype(int) + np.array([-1, -1, 1, 1]) * (BELT_KM + 1)
-    transform, size = Affine(1, 0, west, 0, 1, south), (north - south, east - west)
+    transform = Affine(1, 0, west, 0, 1, south)
+    size = (north - south, east - west)
     km = ndimage.distance_transform_edt(rasterize([area], size, transform=transform, all_touched=True) == 0)
     row, column = np.nonzero(km <= BELT_KM)
     xy = np.column_stack([west + column, south + row]) + 0.5
-    lonlat, is_own = boundary.projection.to_degrees(xy), shapely.contains_xy(area, xy)
+    lonlat = boundary.projection.to_degrees(xy)
+    is_own = shapely.contains_xy(area, xy)
     people = density_at(lonlat) * _reachable(lonlat, is_own if is_own.any() else km[row, column] == 0)
     counts = people * np.exp(-km[row, column] / BELT_FADE_KM) * ~shapely.contains_xy(taken, xy)
 

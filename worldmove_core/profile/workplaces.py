@@ -47,7 +47,8 @@ def supplied(
 ) -> tuple[Jobs, Provenance]:
     """Jobs that follow a user's file where it reaches. The town has the `kept` cells of the grid."""
     density, people = np.zeros((2, len(grid)))
-    density[kept], people[kept] = jobs.total / np.maximum(land_use.area, 0.05), land_use.population
+    density[kept] = jobs.total / np.maximum(land_use.area, 0.05)
+    people[kept] = land_use.population
     read = census.read_counts(source.files[0], "jobs", grid, density)
     counts = _ashore(read.values, grid, kept, land_use)
     if not counts[land_use.inside].any():

@@ -45,10 +45,8 @@ def _around_points(zones: NDArray, homes: NDArray, grid: Grid) -> sparse.csr_arr
 
 def _share_within(zones: NDArray, km2: sparse.csr_array, grid: Grid) -> NDArray:
     """The share of each zone's people, by the bundled estimate, who live in the cells."""
-    share, cut = (
-        np.ones(len(zones)),
-        np.flatnonzero((km2.sum(axis=1) > 0) & (km2.sum(axis=1) < 0.9 * shapely.area(zones))),
-    )
+    share = np.ones(len(zones))
+    cut = np.flatnonzero((km2.sum(axis=1) > 0) & (km2.sum(axis=1) < 0.9 * shapely.area(zones)))
     if len(cut):
         low, high = shapely.bounds(zones[cut]).reshape(-1, 2, 1, 2).swapaxes(0, 1)
         xy = low + (high - low) * _PROBES
@@ -65,7 +63,8 @@ def _share_within(zones: NDArray, km2: sparse.csr_array, grid: Grid) -> NDArray:
 def _draw(members: sparse.csr_array, weight: NDArray, zones: NDArray, rng: np.random.Generator) -> NDArray:
     """A cell of each of some zones, by weight."""
     cdf = np.r_[0, np.cumsum(weight[members.indices] + 1e-3)]
-    first, end = members.indptr[zones], members.indptr[zones + 1]
+    first = members.indptr[zones]
+    end = members.indptr[zones + 1]
     draws = cdf[first] + rng.random(len(zones)) * (cdf[end] - cdf[first])
     return members.indices[(np.searchsorted(cdf, draws, side="right") - 1).clip(first, end - 1)]
 
@@ -82,8 +81,11 @@ class Laid:
     label: Provenance
 
     def _on_cells(self, kept: NDArray, residents: NDArray, jobs: NDArray) -> pd.DataFrame:
-        flows, members, rng = self.flows, self.members[:, kept], np.random.default_rng(0)
-        total, matrix = flows.commuters.sum(), sparse.csr_array((len(jobs),) * 2)
+        flows = self.flows
+        members = self.members[:, kept]
+        rng = np.random.default_rng(0)
+        total = flows.commuters.sum()
+        matrix = sparse.csr_array((len(jobs),) * 2)
         for rows in (slice(first, first + PARCELS) for first in range(0, len(flows.commuters), PARCELS)):
             parcels = np.ceil(flows.commuters[rows] / total * PARCELS).astype(int)
             origin = _draw(members, residents, flows.origin[rows].repeat(parcels), rng)
@@ -98,7 +100,8 @@ class Laid:
         self, model: Callable[[], pd.DataFrame], kept: NDArray, residents: NDArray, jobs: NDArray
     ) -> tuple[pd.DataFrame, Provenance]:
         """The flows among the `kept` cells, with the modelled ones that they leave undecided; and their label."""
-        own, label = self._on_cells(kept, residents, jobs), self.label
+        own = self._on_cells(kept, residents, jobs)
+        label = self.label
         if self.is_whole:
             return own, label
         modelled = model()
@@ -108,22 +111,27 @@ class Laid:
             own["commuters"] *= scale
             label = label.noted(f"Its total is no count of commuters, so it is scaled by {scale:.3g}.")
         od = pd.concat([own, modelled[~decided]]).sort_values(["origin", "destination"], ignore_index=True)
-        held, share = residents[self.homes[kept]].sum() / residents.sum(), own.commuters.sum() / od.commuters.sum()
+        held = residents[self.homes[kept]].sum() / residents.sum()
+        share = own.commuters.sum() / od.commuters.sum()
         note = f"Its zones hold {held:.1%} of the people, and it gives {share:.1%} of the commuters."
         return od, label.noted(f"{note} The rest are estimated.", share)
 
 
 def lay(flows: ZoneFlows, source: Source, grid: Grid, kept: NDArray, people: NDArray, inside: NDArray) -> Laid:
     """Find the part of a grid's `kept` cells that some flows cover."""
-    zones, cells = in_km(flows.shapes, grid.projection), np.where(kept, grid.shapes, shapely.Polygon())
-    km2, is_known = overlaps(zones, cells), (flows.origin >= 0) & (flows.destination >= 0) & (flows.commuters >= 0)
+    zones = in_km(flows.shapes, grid.projection)
+    cells = np.where(kept, grid.shapes, shapely.Polygon())
+    km2 = overlaps(zones, cells)
+    is_known = (flows.origin >= 0) & (flows.destination >= 0) & (flows.commuters >= 0)
     members = (
         holdings(zones, cells, grid.xy, km2) + _around_points(zones, np.unique(flows.origin[is_known]), grid) * kept
     )
     (members := sparse.csr_array(members)).eliminate_zeros()
     placed = np.diff(members.indptr) > 0
     rows = is_known & placed[flows.origin] & placed[flows.destination]
-    origin, destination, share = flows.origin[rows], flows.destination[rows], _share_within(zones, km2, grid)
+    origin = flows.origin[rows]
+    destination = flows.destination[rows]
+    share = _share_within(zones, km2, grid)
     if not (commuters := flows.commuters[rows] * share[origin] * share[destination]).any():
         raise InputError(f"No flow of {source.files[0].name} both begins and ends in the area.")
 
@@ -134,7 +142,8 @@ def lay(flows: ZoneFlows, source: Source, grid: Grid, kept: NDArray, people: NDA
         sends = receives = named  # a pair without a row has no commuters, and nor has a lone zone that no row names
     else:
         is_whole = False
-    homes, workplaces = members.T @ sends > 0, members.T @ receives > 0
+    homes = members.T @ sends > 0
+    workplaces = members.T @ receives > 0
     label = source.label.noted(flows.account)
     if (lost := 1 - commuters.sum() / np.nansum(flows.commuters)) > 0.0005:
         label = label.noted(f"{lost:.1%} of its commuters have an end that is unknown or outside the area.")

@@ -69,7 +69,8 @@ def make_profile(
 
 @one_thread
 def _simulate_into(folder: Path, profile: Run, settings: Settings, path: Path, progress: Progress) -> None:
-    people, digest = settings.people or default_people(profile.info["population"]), checksum(path)
+    people = settings.people or default_people(profile.info["population"])
+    digest = checksum(path)
     progress("Loading the model", 0)
     from worldmove_core.model.bundle import load
     from worldmove_core.run.generation import simulate, synthesise
@@ -149,9 +150,10 @@ def generate(
         "boundary": boundary,
         **vars(Choices(grid, population, pois, jobs, od, zones, surroundings)),
     }
+    defaults = {"boundary": "urban", **vars(Choices())}
     if not isinstance(place, Run):
         place = make_profile(place, progress=progress, **inputs, **reading)
-    elif changed := [name for name, value in inputs.items() if value != getattr(Choices(), name, "urban")] + [*reading]:
+    elif changed := [name for name, value in inputs.items() if value != defaults[name]] + [*reading]:
         raise InputError(f"A profile already has its {' and '.join(changed)}. Give the place itself to change that.")
     run = populate(place, settings, model, progress)
     return run if out is None else run.save(out)

@@ -42,7 +42,8 @@ def read_list(file: UserFile) -> list[str]:
 
 def _chosen(names: Sequence[str]) -> list[City]:
     """The place of each name. Every doubt is reported at once, before any work begins."""
-    cities, doubts = [], []
+    cities = []
+    doubts = []
     for name in names:
         try:
             cities.append(choose(name)[0])
@@ -209,7 +210,8 @@ def batch(
         terms["WORLDMOVE_POIS"] = checksum(Path(extract)) if is_file else extract
     if reading or any(file.parts[1:] for file in files.values()):
         terms["reading"] = {name: [repr(file.choices), checksums(file.parts[1:])] for name, file in files.items()}
-    manifest, options = _begin(out, terms), {**given, **paths, **files, "settings": settings}
+    manifest = _begin(out, terms)
+    options = {**given, **paths, **files, "settings": settings}
     with cluster.connected(scheduler, min(workers or cluster.default_workers(), len(cities))) as client:
         futures = {client.submit(_make, out, city.id, options, variables, pure=False): city for city in cities}
         for done, future in enumerate(as_completed(futures), start=1):

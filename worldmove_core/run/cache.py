@@ -23,7 +23,8 @@ _PACKAGES = ("files", "places", "sources", "profile", "model", "run")
 @cache
 def _release() -> str:
     """A hash of the code and bundled data behind a result, so that an upgrade is never served an old one."""
-    package, digest = Path(__file__).parents[1], hashlib.sha256()
+    package = Path(__file__).parents[1]
+    digest = hashlib.sha256()
     code = [path for part in _PACKAGES for path in (package / part).rglob("*.py")]
     for path in sorted(
         [*code, package / "perceptron.py", *ASSETS.rglob("*.csv"), *(ASSETS / "models").glob("*.safetensors")]

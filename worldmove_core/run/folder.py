@@ -50,10 +50,8 @@ class Run:
         self.folder = Path(folder)
         try:
             self.info: dict[str, Any] = json.loads((self.folder / MANIFEST).read_bytes())
-            version, self.files = (
-                self.info["format_version"],
-                [n for n in PROFILE_FILES + PEOPLE_FILES if n in self.info["files"]],
-            )
+            version = self.info["format_version"]
+            self.files = [n for n in PROFILE_FILES + PEOPLE_FILES if n in self.info["files"]]
             later = version > FORMAT
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{folder} is not a WorldMove run: it has no readable {MANIFEST}.") from error
@@ -100,7 +98,8 @@ class Run:
     @cached_property
     def boundary(self) -> Boundary:
         """The area."""
-        place, source = self.info["place"], self.info["inputs"]["boundary"]
+        place = self.info["place"]
+        source = self.info["inputs"]["boundary"]
         shape = mend([shapely.from_geojson(self.path_of("boundary.geojson").read_bytes())])
         return Boundary(
             self.name,

@@ -36,7 +36,8 @@ class Synthesis(NamedTuple):
 
 def synthesise(model: Model, profile: Profile, people: int, settings: Settings) -> Synthesis:
     """Draw an area's people under a model."""
-    area, rng = model.adapted(profile), np.random.default_rng(settings.seed)
+    area = model.adapted(profile)
+    rng = np.random.default_rng(settings.seed)
     participation = model.participation(area, settings.stay_home, settings.commute)
     device = device_for(people * settings.days)
     generator = WeekGenerator(model, area, participation, settings.mode_shares or {}, rng, device)
@@ -49,7 +50,9 @@ def simulate(
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """Successive parts of the tables of people and of stays."""
     profile, generator, everyone = synthesis
-    cells, week, group = profile.cells, week_of(profile.boundary.country_code), min(GROUP, _GROUP_DAYS // days)
+    cells = profile.cells
+    week = week_of(profile.boundary.country_code)
+    group = min(GROUP, _GROUP_DAYS // days)
     for first in range(0, len(everyone), group):
         agents = everyone.take(slice(first, first + group))
 

@@ -21,10 +21,8 @@ def _level(model: Model, model_name: str, country_code: str, settings: Settings)
 
 def labels_of(synthesis: Synthesis, model: Model, model_name: str, settings: Settings) -> dict[str, Provenance]:
     """Those of `people`, `level` and `modes`."""
-    code, shares = (
-        synthesis.profile.boundary.country_code,
-        dict(zip(MODES, synthesis.generator.mode_shares, strict=True)),
-    )
+    code = synthesis.profile.boundary.country_code
+    shares = dict(zip(MODES, synthesis.generator.mode_shares, strict=True))
     listed = ", ".join(f"{mode} {share:.0%}" for mode, share in shares.items()).capitalize() + "."
     modes = Provenance("estimated", "Mode shares of similar cities", f"{listed} That of motorcycles is model-labelled.")
     if given := settings.mode_shares:

@@ -105,7 +105,9 @@ def _tables(everyone: NDArray, first: int, cells: pd.DataFrame) -> tuple[pd.Data
     """A part of the people and stays. Home is the cell at 03:30; the files do not say what people do elsewhere."""
     days = everyone[first : first + _PEOPLE_A_PART].astype(np.int32)
     person, start = np.nonzero(np.diff(days, prepend=-1))
-    cell, end, home = days[person, start], np.roll(start, -1), days[:, _NIGHT]
+    cell = days[person, start]
+    end = np.roll(start, -1)
+    home = days[:, _NIGHT]
     activity = pd.Categorical.from_codes(np.where(cell == home[person], 0, len(ACTIVITIES) - 1), pd.Index(ACTIVITIES))
     stays = {
         "person": first + person,

@@ -48,13 +48,16 @@ class Settings:
 
 
 def _checked(given: Mapping[str, float]) -> dict[str, float]:
+    if not isinstance(given, Mapping):
+        raise InputError('Mode shares are given by name, as in {"walk": 0.3}.')
     shares = {str(mode).strip().lower(): share for mode, share in given.items()}
     for mode, share in shares.items():
         if mode not in MODES:
             raise InputError(f"There is no mode {mode[:20]!r}. The modes are {', '.join(MODES)}.")
         if not (isinstance(share, Real) and 0 <= share <= 1):
             raise InputError(f"The share of {mode} must lie between 0 and 1, not {str(share)[:20]}.")
-    total, is_whole = sum(shares.values()), len(shares) == len(MODES)
+    total = sum(shares.values())
+    is_whole = len(shares) == len(MODES)
     if total > 1 + SHARES_OFF or (is_whole and total < 1 - SHARES_OFF):
         raise InputError(f"The mode shares add up to {total:.0%}. They must make {'' if is_whole else 'at most '}100%.")
     return {mode: float(shares[mode]) for mode in MODES if mode in shares}

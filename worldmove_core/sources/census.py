@@ -49,7 +49,9 @@ def read_counts(file: UserFile, role: str, grid: Grid, density: NDArray | None =
     if file.is_raster:
         return Counts(*raster.read_counts(file, grid), GAP_KM)
     rows = read_located(file)
-    table, is_area, km2 = rows.table, rows.is_area, np.zeros(len(rows.table))
+    table = rows.table
+    is_area = rows.is_area
+    km2 = np.zeros(len(rows.table))
     zones = in_km(rows.drawn[is_area], grid.projection) if rows.drawn is not None else np.empty(0, object)
     km2[is_area] = shapely.area(zones).clip(min=1e-12)
     counts = numbers.counts(table, role, km2)
@@ -57,7 +59,8 @@ def read_counts(file: UserFile, role: str, grid: Grid, density: NDArray | None =
     if (counts := np.nan_to_num(counts))[~rows.placed].sum() > MOST_UNPLACED * counts.sum():
         table.refuse(table.values(table.taken[role]), ~rows.placed & (counts > 0), "has no position")
 
-    overlap, cell_km2 = shares(zones, grid.shapes), shapely.area(grid.shapes)
+    overlap = shares(zones, grid.shapes)
+    cell_km2 = shapely.area(grid.shapes)
     density = np.ones(len(grid)) if density is None else density + 1e-9
     values = density * (overlap.T @ (counts[is_area] * overlap.sum(axis=1) / (overlap @ density + 1e-30)))
     cover, unknown = (overlap.T @ (km2 * some)[is_area] / cell_km2 for some in (~is_blank, is_blank))

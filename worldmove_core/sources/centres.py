@@ -15,7 +15,8 @@ KINDS = ("business", "campus", "industry", "port", "airport")
 # A main centre in a city of a million, and the power of the population by which each figure changes. The table's own
 # cities teach these; scripts/check_centres.py prints them.
 MAIN_SHARE, SHARE_POWER = 0.19, -0.22  # of the city's workers
-MAIN_RADIUS_KM, RADIUS_POWER = 1.66, 0.15
+MAIN_RADIUS_KM = 1.66
+RADIUS_POWER = 0.15
 _TAUGHT = (1e5, 2e6)  # people
 
 
@@ -29,7 +30,8 @@ def inferred(cities: pd.DataFrame) -> pd.DataFrame:
     """A main centre for some rows of the catalogue, with the columns of `labelled` but no name."""
     employed = cities.country_code.map({code: country.employed for code, country in countries().items()})
     share = MAIN_SHARE * (cities.population.clip(*_TAUGHT) / 1e6) ** SHARE_POWER
-    jobs, radius_km = share * employed * cities.population, MAIN_RADIUS_KM * (cities.population / 1e6) ** RADIUS_POWER
+    jobs = share * employed * cities.population
+    radius_km = MAIN_RADIUS_KM * (cities.population / 1e6) ** RADIUS_POWER
     return cities[["lon", "lat"]].assign(city=cities.id, name="", kind=KINDS[0], jobs=jobs, radius_km=radius_km)
 
 
@@ -44,6 +46,7 @@ def world() -> pd.DataFrame:
 def within(table: pd.DataFrame, bounds: Bounds) -> pd.DataFrame:
     """The centres of a table that lie in a box, at the longitudes of the box."""
     west, south, east, north = bounds
-    lon, lat = wrap(table.lon, (west + east) / 2), table.lat.to_numpy()
+    lon = wrap(table.lon, (west + east) / 2)
+    lat = table.lat.to_numpy()
     rows = np.flatnonzero((west <= lon) & (lon <= east) & (south <= lat) & (lat <= north))
     return table.iloc[rows].assign(lon=lon[rows])

@@ -23,6 +23,7 @@ def left_out(cover: NDArray, grid: Grid, people: NDArray, gap_km: float = 0, mar
     if not (wide := blank & (km >= gap_km)).any():
         return np.zeros(len(cover))
     is_land = on_land(grid.projection.to_degrees(grid.xy))
-    settled, wide = wide & is_land & (people >= SETTLED), wide & (is_land | (km > _NEIGHBOUR_KM))
+    settled = wide & is_land & (people >= SETTLED)
+    wide = wide & (is_land | (km > _NEIGHBOUR_KM))
     near = KDTree(grid.xy[settled]).query(grid.xy, distance_upper_bound=gap_km + _NEIGHBOUR_KM)[0] < np.inf
     return (1 - cover).clip(0, 1) * (wide | near) * (km >= margin_km)

@@ -19,7 +19,8 @@ _SPILL_PIXELS = 2  # how far Kontur's hexagons carry a coast's people out to sea
 def estimate(bounds: Bounds) -> tuple[NDArray, Bounds]:
     """Estimated residents of a box: people in each 7.5 arc-second pixel, north up, and the raster's own bounds."""
     patch = Patch.around(bounds, margin_km=_SPILL_PIXELS)
-    people, dry = PEOPLE[patch.read(POPULATION)], land.mask(patch)
+    people = PEOPLE[patch.read(POPULATION)]
+    dry = land.mask(patch)
     share = land.share(dry)
     if share.any():
         gap, ashore = ndimage.distance_transform_edt(share == 0, return_indices=True)

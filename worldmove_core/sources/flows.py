@@ -72,7 +72,8 @@ def _between_points(table: Table) -> ZoneFlows:
     if len(points) > MAX_ZONES:  # addresses, which lose nothing by being gathered to a few hundred metres
         zone, points = numbered(400)
     check_shape(f"The list of places in {table.name}", len(points), 1, MAX_ZONES)
-    commuters, (origin, destination) = _commuters(table), zone
+    commuters = _commuters(table)
+    origin, destination = zone
     return ZoneFlows(shapely.points(points.real, points.imag), origin, destination, commuters, table.account)
 
 

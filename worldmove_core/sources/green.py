@@ -30,7 +30,8 @@ def of_extract(path: Path, checksum: str) -> NDArray:
     def green() -> osmium.filter.TagFilter:
         return osmium.filter.TagFilter(*((key, value) for key, values in TAGS.items() for value in values))
 
-    factory, shapes = osmium.geom.WKBFactory(), []
+    factory = osmium.geom.WKBFactory()
+    shapes = []
     try:
         for thing in (
             osmium.FileProcessor(osmium.io.File(str(path.resolve()), "pbf")).with_areas(green()).with_filter(green())

@@ -62,7 +62,8 @@ def sum_over_squares(counts: NDArray, bounds: Bounds, lonlat: NDArray) -> NDArra
     """As `sum_over` for a raster in degrees, but many times quicker, for whole square kilometres at points, (n, 2)."""
     west, _, east, north = bounds
     pixels_a_degree = counts.shape[1] / (east - west)
-    row, column = (north - lonlat[:, 1]) * pixels_a_degree, (lonlat[:, 0] - west) * pixels_a_degree
+    row = (north - lonlat[:, 1]) * pixels_a_degree
+    column = (lonlat[:, 0] - west) * pixels_a_degree
     height, width = (pixels_a_degree / 2 / km for km in km_a_degree(lonlat[:, 1]))
     # A summed-area table, interpolated at the corners, shares the pixels that an edge cuts.
     table = np.pad(counts, [(1, 0), (1, 0)]).cumsum(axis=0, dtype=float).cumsum(axis=1)
@@ -88,8 +89,11 @@ def in_km(shapes: NDArray, projection: LocalProjection) -> NDArray:
 
 def overlaps(zones: NDArray, cells: NDArray) -> sparse.csr_array:
     """The area that each zone has in each cell, (zones, cells). Both are in one flat CRS."""
-    tree, polygons = shapely.STRtree(cells), np.flatnonzero(shapely.area(zones) > 0)
-    found, count, step = [np.empty((2, 0), int)], 0, max(MAX_OVERLAPS // max(len(cells), 1), 1)
+    tree = shapely.STRtree(cells)
+    polygons = np.flatnonzero(shapely.area(zones) > 0)
+    found = [np.empty((2, 0), int)]
+    count = 0
+    step = max(MAX_OVERLAPS // max(len(cells), 1), 1)
     shapely.prepare(zones[shapely.area(zones) > 1])  # one that is smaller holds no cell, and would only take memory
     for rows in np.split(polygons, range(step, len(polygons), step)):
         zone, cell = tree.query(zones[rows], predicate="intersects")

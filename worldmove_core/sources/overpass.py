@@ -133,7 +133,8 @@ def answers(shape: shapely.Geometry, progress: Progress, question: Question | No
             found.append(file)
     if not failed:
         return Answers(found)
-    gaps, cause = shapely.union_all([shapely.box(*box) for box in failed]), next(iter(failed.values()))
+    gaps = shapely.union_all([shapely.box(*box) for box in failed])
+    cause = next(iter(failed.values()))
     if (missing := (gaps & shape).area / shape.area) > MOST_MISSING:
         raise cause
     return Answers(found, gaps, f"{cause}, so {missing:.0%} of the area is missing. Run it again to fetch that part.")

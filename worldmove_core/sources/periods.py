@@ -15,7 +15,8 @@ LONGEST_TRIP = 240  # minutes, of most trips
 _MONDAY = pd.Timestamp("2025-01-06")  # stands for day 0 of a diary without dates
 _WEEKDAYS = pd.Index(["mon", "tue", "wed", "thu", "fri", "sat", "sun"])
 _OFFSETS = {"start_min": "end_min", "depart_min": "arrive_min", "start_slot": "end_slot"}
-_ARRIVES, _DEPARTS = r"arriv\w*", r"depart\w*"
+_ARRIVES = r"arriv\w*"
+_DEPARTS = r"depart\w*"
 
 
 class Periods(NamedTuple):
@@ -45,7 +46,8 @@ def _weekdays(table: Table, otherwise: NDArray | int = -1) -> NDArray:
 def _of_offsets(table: Table, role: str) -> Periods:
     """From a number for the day, and minutes or slots within it."""
     day = numbers.numbers(table, table.column("day")) if table.candidates("day") else np.zeros(len(table))
-    unit, until = 30 if role == "start_slot" else 1, _OFFSETS[role] if table.candidates(_OFFSETS[role]) else role
+    unit = 30 if role == "start_slot" else 1
+    until = _OFFSETS[role] if table.candidates(_OFFSETS[role]) else role
     start, end = (day * DAY + numbers.numbers(table, table.column(edge)) * unit for edge in (role, until))
     weekday = _weekdays(table, np.nan_to_num(day % 7) if unit > 1 else -1)
     return Periods(start, end, weekday, role == "depart_min")
@@ -67,7 +69,8 @@ def _midnights(table: Table) -> tuple[pd.Series, NDArray | None]:
 
 def _headers(table: Table) -> tuple[str, str | None]:
     """The columns of the start and of any end."""
-    start, end = table.find("start"), table.find("end")
+    start = table.find("start")
+    end = table.find("end")
     if not start and end and roles.fits(_ARRIVES, end):
         return table.take("start", table.taken.pop("end")), None
     fallback = [*table.named(_ARRIVES), *table.candidates("date")]

@@ -99,7 +99,8 @@ def _band(raster: rasterio.DatasetReader, file: UserFile) -> Band:
                 nodes = ElementTree.fromstring(text.read(_SIDE_FILE_BYTES)).iterfind("PAMRasterBand/*")
             tags = {node.tag: node.text for node in nodes if node.text}
         nodata = float(tags["NoDataValue"]) if "NoDataValue" in tags else raster.nodata
-        scale, offset = float(tags.get("Scale", raster.scales[0])), float(tags.get("Offset", raster.offsets[0]))
+        scale = float(tags.get("Scale", raster.scales[0]))
+        offset = float(tags.get("Offset", raster.offsets[0]))
     except (ElementTree.ParseError, ValueError) as error:
         raise InputError(f"Cannot read {file.name}.aux.xml, which says how to read {file.name}.") from error
     words = tags.get("Description", raster.descriptions[0]), tags.get("UnitType", raster.units[0])
@@ -124,7 +125,8 @@ def _values(raster: rasterio.DatasetReader, window: tuple[tuple[int, int], ...],
 
 def _add(sums: Sums, raster: rasterio.DatasetReader, shapes: NDArray, xy: NDArray, file: UserFile) -> None:
     """Add what lies under some shapes in pixels."""
-    extent, band = shapely.box(0, -raster.height, raster.width, 0), _band(raster, file)
+    extent = shapely.box(0, -raster.height, raster.width, 0)
+    band = _band(raster, file)
     if not (reached := shapely.intersects(shapely.envelope(shapes), extent)).any():
         return
     pixels_a_km = np.sqrt(shapely.area(shapes[reached]).max())
@@ -135,13 +137,16 @@ def _add(sums: Sums, raster: rasterio.DatasetReader, shapes: NDArray, xy: NDArra
     block = np.floor(xy[reached] * pixels_a_km / np.sqrt(PIXELS_A_READ)) @ [1, 1e6]
     for _, members in pd.Series(np.flatnonzero(reached)).groupby(block):
         left, low, right, high = shapely.total_bounds(some := shapes[members])
-        left, right = max(int(left), 0), min(int(right) + 1, raster.width)
-        top, bottom = max(int(-high), 0), min(int(-low) + 1, raster.height)
+        left = max(int(left), 0)
+        right = min(int(right) + 1, raster.width)
+        top = max(int(-high), 0)
+        bottom = min(int(-low) + 1, raster.height)
         if not (values := _values(raster, ((top, bottom), (left, right)), band, file.name)).size:
             continue
         if file.kind != "exposure":
             values[values < 0] = np.nan  # no count
-        bounds, blank = (left, -bottom, right, -top), np.isnan(values)
+        bounds = (left, -bottom, right, -top)
+        blank = np.isnan(values)
         within = shapely.area(shapely.clip_by_rect(some, *extent.bounds))
         sums.total[members] += sum_over(np.nan_to_num(values, copy=False), bounds, some)
         sums.known[members] += within - (sum_over(blank.astype(np.uint8), bounds, some) if blank.any() else 0)

@@ -53,7 +53,8 @@ def read(file: UserFile, grid: Grid) -> Surface:
     rows = read_located(file)
     if rows.drawn is None or not rows.is_area.any():
         raise InputError(f"{file.name} has no polygon. Points say nothing of the land between them: make a raster.")
-    table, zones = rows.table, in_km(rows.drawn, grid.projection)
+    table = rows.table
+    zones = in_km(rows.drawn, grid.projection)
     table.dropped(rows.placed & ~rows.is_area, "with no polygon")
     if not (header := numbers.value_column(table, "value")):
         check_crossings(zones[shapely.area(zones) > 0], file.name)

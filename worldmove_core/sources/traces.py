@@ -80,7 +80,8 @@ def _origins(table: Table) -> NDArray | None:
 
 def _thinned(person: NDArray, start: NDArray, end: NDArray) -> NDArray:
     """The rows, among some sorted by person and time, that a slot can use: a point only if nearest to its middle."""
-    slot, miss = start // _SLOT, np.abs(start % _SLOT - _SLOT / 2)
+    slot = start // _SLOT
+    miss = np.abs(start % _SLOT - _SLOT / 2)
     beside = (person[1:] == person[:-1]) & (slot[1:] == slot[:-1]) & (end == start)[1:] & (end == start)[:-1]
     return ~(np.r_[False, beside & (miss[:-1] <= miss[1:])] | np.r_[beside & (miss[1:] < miss[:-1]), False])
 
@@ -119,7 +120,8 @@ def _stays_between(trips: pd.DataFrame) -> pd.DataFrame:
 def read_traces(file: File) -> Traces:
     """A table, or a file of points."""
     table, lonlat = _with_positions(as_file(file, "traces"))
-    person, origins = _persons(table), _origins(table)
+    person = _persons(table)
+    origins = _origins(table)
     if not (placed := np.isfinite(lonlat).all(axis=1) & lonlat.any(axis=1)).any():
         raise InputError(f"No row of {table.name} has a position.")
     zone = gazetteer.nearest(*np.median(lonlat[placed][:: len(table) // 10_000 + 1], axis=0)[:, None]).time_zone.iloc[0]
@@ -127,7 +129,8 @@ def read_traces(file: File) -> Traces:
     start, end, weekday, are_trips = read_periods(table, zone, are_trips)
     weight = numbers.counts(table, "weight") if table.find("weight") else np.broadcast_to(1.0, len(table))
 
-    report, usable = {"Rows read": len(table)}, np.ones(len(table), bool)
+    report = {"Rows read": len(table)}
+    usable = np.ones(len(table), bool)
     faults = {
         "no position, or 0, 0": ~placed,
         "no person": person < 0,

@@ -60,7 +60,8 @@ class Answers(NamedTuple):
 class _RetryError(Exception):
     def __init__(self, cause: str, wait: float = 1, status: int | None = None) -> None:
         super().__init__(cause)
-        self.wait, self.status = wait, status
+        self.wait = wait
+        self.status = status
 
 
 def _pause(seconds: float, stage: str, progress: Progress) -> None:
@@ -99,7 +100,8 @@ def _download(
     from urllib3.exceptions import MaxRetryError
 
     timeout = CONNECT_SECONDS, float(os.environ.get("WORLDMOVE_TIMEOUT") or service.stall_seconds)
-    method, headers = "POST" if form else "GET", {"User-Agent": USER_AGENT, **_resumption(body)}
+    method = "POST" if form else "GET"
+    headers = {"User-Agent": USER_AGENT, **_resumption(body)}
     try:
         with requests.request(method, url, data=form, headers=headers, timeout=timeout, stream=True) as reply:
             _check(service, reply, body)
@@ -142,7 +144,8 @@ def fetch(
     service: Service, path: str, digest: Digest, progress: Progress = silent, form: dict[str, str] | None = None
 ) -> Path:
     """The digested reply to a request, from the cache if it is there. A `form` makes it a POST."""
-    url, root = service.url + path, cache_dir() / "downloads"
+    url = service.url + path
+    root = cache_dir() / "downloads"
     folder = root / hashlib.sha256(repr((url, form)).encode()).hexdigest()[:32]
 
     def fresh() -> Path | None:

@@ -46,7 +46,8 @@ def _polygon(wof_id: int, outline: shapely.Geometry, progress: Progress) -> tupl
     largest = float("inf")
     for _ in range(MOST_HOPS):
         feature = record(wof_id, progress)
-        facts, shape = feature["properties"], shapely.geometry.shape(feature["geometry"])
+        facts = feature["properties"]
+        shape = shapely.geometry.shape(feature["geometry"])
         retired = facts.get("mz:is_current") == 0 or facts.get("edtf:deprecated", "") not in ("", "uuuu")
         if facts.get("wof:superseded_by"):
             wof_id = int(facts["wof:superseded_by"][0])
@@ -64,7 +65,8 @@ def _polygon(wof_id: int, outline: shapely.Geometry, progress: Progress) -> tupl
 def boundary_of(city: City, progress: Progress) -> Boundary:
     """A city's polygon, or its bundled outline, saying so, if Who's On First has none."""
     path = f"/wof/dist/parquet/whosonfirst-data-admin-{city.country_code.lower()}-latest.parquet"
-    links, bundled = pd.read_parquet(web.fetch(INDEX, path, _links, progress)), Boundary.of_city(city)
+    links = pd.read_parquet(web.fetch(INDEX, path, _links, progress))
+    bundled = Boundary.of_city(city)
     links = links[links.gn_id == str(city.id)].sort_values("placetype", key=lambda kinds: kinds.map(PLACE_TYPES.index))
     for wof_id in links.id.head(MOST_HOPS):
         if not wof_id.isdecimal():

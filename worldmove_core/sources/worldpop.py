@@ -19,13 +19,15 @@ INDEX = web.Service("WorldPop's index", "WORLDMOVE_WORLDPOP_INDEX_URL", "https:/
 YEAR = 2025
 WITHOUT_RASTER = ("VAT", "SGS", "IOT", "ATF", "UMI", "ATA", "BVT", "HMD")
 # Of an area's estimated people, for a country's raster to be fetched. An outline strays over a closed border by less.
-LEAST_SHARE, LEAST_SHARE_IF_CLOSED = 0.005, 0.1
+LEAST_SHARE = 0.005
+LEAST_SHARE_IF_CLOSED = 0.1
 _PROBES = 40_000
 
 
 def _shares(shape: shapely.Geometry) -> dict[str, float]:
     """The share of an area's estimated people who live in each country."""
-    (west, south, east, north), step = shape.bounds, np.sqrt(shape.envelope.area / _PROBES)
+    west, south, east, north = shape.bounds
+    step = np.sqrt(shape.envelope.area / _PROBES)
     lattice = np.dstack(np.meshgrid(np.arange(west, east, step), np.arange(south, north, step))).reshape(-1, 2)
     points = np.vstack([lattice[shapely.contains_xy(shape, lattice)], shape.point_on_surface().coords])
     codes, country = np.unique(borders.countries_at(points), return_inverse=True)

@@ -18,7 +18,8 @@ _QUANTILES = np.linspace(0.004, 0.996, 249)
 def fit_corrections(timing: Timing, days: Conditioning, real: NDArray, generated: NDArray, source: NDArray) -> NDArray:
     """What to add to each class at each of `GRID`. Both sides are vectors of the days, drawn from the `source` rows."""
     row, channel = np.nonzero(timing.used(days))
-    classes, corrections = timing.classes(days)[row, channel], np.zeros((timing.class_count, len(GRID)), np.float32)
+    classes = timing.classes(days)[row, channel]
+    corrections = np.zeros((timing.class_count, len(GRID)), np.float32)
     for kind in np.unique(classes):
         at = row[classes == kind], channel[classes == kind]
         have, want = (np.quantile(vectors[at], _QUANTILES) for vectors in (generated, real))

@@ -109,7 +109,8 @@ class Conditioning:
 
     def channels(self, embeddings: NDArray) -> NDArray:
         """The denoiser's conditions, (n, CONDITIONS), given the embedding of every cell."""
-        anchored, inward = (self.tokens == ANCHOR).any(axis=1), unit(self.centre - self.home) / self.axis
+        anchored = (self.tokens == ANCHOR).any(axis=1)
+        inward = unit(self.centre - self.home) / self.axis
         band, sex = np.divmod(self.segment, len(SEXES))
         values = {
             "chain": _one_hot(self.tokens, len(PLACES)),

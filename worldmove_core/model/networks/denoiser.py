@@ -34,7 +34,8 @@ class Denoiser(nn.Module):
 
     def forward(self, noisy: Tensor, angle: Tensor, conditions: Tensor) -> Tensor:
         """The velocity of noisy days, both (n, channels), at angles, (n or 1, 1), and conditions, (n, CONDITIONS)."""
-        phase, kind = angle * self.frequencies, self.enter.weight.dtype
+        phase = angle * self.frequencies
+        kind = self.enter.weight.dtype
         clock = torch.cat([phase.sin(), phase.cos()], dim=1).to(kind).expand(len(noisy), -1)
         hidden = self.enter(torch.cat([noisy.to(kind), conditions.to(kind), clock], dim=1))
         for block in self.blocks:

@@ -7,7 +7,10 @@ from torch.nn import functional
 from worldmove_core.model.networks.conditioning import EMBEDDING
 
 FEATURES = 38
-POPULATION, POIS, POPULARITY, COORDINATES = 0, slice(1, 35), 35, slice(36, 38)
+POPULATION = 0
+POIS = slice(1, 35)
+POPULARITY = 35
+COORDINATES = slice(36, 38)
 RANK_CLASSES = 10
 _HIDDEN = 64
 
@@ -47,7 +50,8 @@ class Autoencoder(nn.Module):
         """
         withheld = features.clone()
         withheld[:, POIS] = 0
-        embedded, target = self(torch.cat([features, withheld])), _scaled(features).repeat(2, 1)
+        embedded = self(torch.cat([features, withheld]))
+        target = _scaled(features).repeat(2, 1)
         # Noise makes nearby embeddings decode alike, which matching by distance relies on.
         decoded = self.decode(embedded + 0.3 * torch.randn_like(embedded))
         people, pois, rank, coordinates = decoded.split([1, 34, RANK_CLASSES, 2], dim=1)

@@ -21,7 +21,10 @@ class FlowPrior:
     """Shapes noise. `strength` is the share of a secondary place's variance that comes from the flows."""
 
     def __init__(self, od: pd.DataFrame, networks: Networks, strength: float, rng: np.random.Generator) -> None:
-        self.od, self.networks, self.strength, self.rng = od, networks, strength, rng
+        self.od = od
+        self.networks = networks
+        self.strength = strength
+        self.rng = rng
         self.cdf = np.r_[0, np.cumsum(od.commuters.to_numpy(), dtype=float)]
 
     def _follow(self, cells: NDArray) -> NDArray:
@@ -35,10 +38,12 @@ class FlowPrior:
         self, noise: NDArray, unshaped: NDArray, days: Conditioning, points: NDArray, embeddings: NDArray
     ) -> NDArray:
         """Noise, (n, channels), given the days that it yields `unshaped`, whose times and activities the rule keeps."""
-        rows, cells = np.arange(len(noise)), [days.home_cell, days.anchor_cell]
+        rows = np.arange(len(noise))
+        cells = [days.home_cell, days.anchor_cell]
         for k in range(MAX_SECONDARIES):
             cells.append(self._follow(np.column_stack(cells)[rows, days.departure_of(k).clip(0, len(cells) - 1)]))
-        timing, visited = self.networks.timing, np.column_stack(cells[2:])
+        timing = self.networks.timing
+        visited = np.column_stack(cells[2:])
         starts, places = vectors.decode(timing, days, unshaped)
         ruled = vectors.encode(
             timing, days, starts, points[visited], embeddings[visited], vectors.activities_of(places)

@@ -53,8 +53,10 @@ class TripTimes:
 
     width = 2 * _TRIPS
     # Larger than the noise, so that single slots are told apart while much of it is left.
-    _SLOTS_A_UNIT, _LENGTH_SCALE = 2.7, 3
-    _MIDDLE_SLOT, _MIDDLE_LENGTH = 26, 6
+    _SLOTS_A_UNIT = 2.7
+    _LENGTH_SCALE = 3
+    _MIDDLE_SLOT = 26
+    _MIDDLE_LENGTH = 6
     _BRIEF_SLOTS = 4
     # A time or a length; the role, with one more for a worker's usual day; each end's kind; the first trip; the last.
     _CLASSES = 2, len(Role) + 1, FIRST_SECONDARY + 1, FIRST_SECONDARY + 1, 2, 2
@@ -62,7 +64,8 @@ class TripTimes:
 
     def classes(self, days: Conditioning) -> NDArray:
         role = np.where(days.is_usual & (days.role == Role.WORKER), len(Role), days.role)[:, None]
-        kind, is_last = days.tokens.clip(0, FIRST_SECONDARY), np.roll(days.tokens, -2, axis=1)[:, :-1] < 0
+        kind = days.tokens.clip(0, FIRST_SECONDARY)
+        is_last = np.roll(days.tokens, -2, axis=1)[:, :-1] < 0
         times = np.ravel_multi_index((0, role, kind[:, :-1], kind[:, 1:], _POSITION[:-1] == 0, is_last), self._CLASSES)
         return np.hstack([times, times + self.class_count // 2])
 
@@ -82,7 +85,8 @@ class TripTimes:
         starts = np.vstack([np.zeros(len(days)), times * self._SLOTS_A_UNIT + self._MIDDLE_SLOT])
         starts = np.where(days.is_usual, starts, starts.round())
         lengths = (np.exp(lengths.clip(max=12) / self._LENGTH_SCALE) * self._MIDDLE_LENGTH).round().clip(min=1)
-        is_brief, there = lengths <= self._BRIEF_SLOTS, (days.tokens == ANCHOR) & (days.hours[:, 1:] > 0)
+        is_brief = lengths <= self._BRIEF_SLOTS
+        there = (days.tokens == ANCHOR) & (days.hours[:, 1:] > 0)
         arrives = there.argmax(axis=1)
         leaves = np.where(there.any(axis=1), MAX_STAYS - there[:, ::-1].argmax(axis=1), 0)
         for k in range(1, MAX_STAYS):

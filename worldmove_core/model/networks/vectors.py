@@ -13,7 +13,11 @@ from worldmove_core.model.networks.timing import Timing
 
 PURPOSES = len(Activity) - Activity.SHOP
 # A secondary place's channels.
-LENGTH, ALONG, ACROSS, EMBEDDED, PURPOSE = 0, 1, 2, slice(3, 3 + EMBEDDING), slice(3 + EMBEDDING, None)
+LENGTH = 0
+ALONG = 1
+ACROSS = 2
+EMBEDDED = slice(3, 3 + EMBEDDING)
+PURPOSE = slice(3 + EMBEDDING, None)
 PLACE_WIDTH = 3 + EMBEDDING + PURPOSES
 PLACES_WIDTH = MAX_SECONDARIES * PLACE_WIDTH
 

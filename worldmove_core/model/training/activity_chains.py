@@ -90,14 +90,16 @@ def chains_of(diaries: Diaries, projection: LocalProjection) -> ActivityChains:
     begins = np.ones(diaries.xy.shape, bool)
     begins[:, 1:] = (diaries.xy[:, 1:] != diaries.xy[:, :-1]) | (np.diff(diaries.activity) != 0)
     stays = list(zip(diaries.activity[begins].tolist(), diaries.xy[begins].tolist(), strict=True))
-    slots, counts = np.nonzero(begins)[1].tolist(), begins.sum(axis=1)
+    slots = np.nonzero(begins)[1].tolist()
+    counts = begins.sum(axis=1)
     spans = zip(pairwise([0, *np.cumsum(counts).tolist()]), diaries.home.tolist(), strict=True)
     chain, *arrays = zip(
         *(_parsed(stays[first:end], slots[first:end], home) for (first, end), home in spans), strict=True
     )
     role, morning, starts, activities, points = map(np.array, arrays)
     tokens = day.tokens_of(list(chain))
-    (start, end), last = day.anchor_hours(tokens, starts).T, (np.arange(len(tokens)), (tokens >= 0).sum(axis=1) - 1)
+    start, end = day.anchor_hours(tokens, starts).T
+    last = (np.arange(len(tokens)), (tokens >= 0).sum(axis=1) - 1)
     days = {
         "person": diaries.person,
         "weekday": diaries.weekday,

@@ -46,16 +46,15 @@ def read_corpus(data: Path, without: Collection[str] = (), seed: int = 0, progre
     if not (names := [name for name in folders if name not in without]):
         raise InputError(f"There is no survey to train on in {data / 'diaries'}.")
     # Each survey has its own generator, so that leaving one out changes little in the others.
-    rngs, behaviour, read = (
-        {name: np.random.default_rng([seed, *name.encode()]) for name in names},
-        data / "behaviour",
-        [],
-    )
+    rngs = {name: np.random.default_rng([seed, *name.encode()]) for name in names}
+    behaviour = data / "behaviour"
+    read = []
     for done, name in enumerate(names):
         progress("Reading surveys", done / len(names))
         read.append(surveys.read_survey(folders[name], rngs[name]))
     national = surveys.read_nhts(behaviour / "us_nhts2022", np.random.default_rng(seed))
-    weekend, donors = rates.weekend_of(_respondents(read) + national), pd.concat([survey.days for survey in read])
+    weekend = rates.weekend_of(_respondents(read) + national)
+    donors = pd.concat([survey.days for survey in read])
     read = [
         surveys.with_weekdays(s.with_days(with_people(s.days, donors, rngs[s.name])), weekend, rngs[s.name])
         for s in read
@@ -70,7 +69,8 @@ def read_corpus(data: Path, without: Collection[str] = (), seed: int = 0, progre
         trips += filter(None, [modes.trips_of(survey, index)])
 
     progress("Fitting the tables", 0)
-    respondents, week = _respondents(read) + national, behaviour / "seattle_week"
+    respondents = _respondents(read) + national
+    week = behaviour / "seattle_week"
     complete = [survey for survey in respondents if survey.is_complete]
     left_out = [Boundary.of_file(folders[name] / "boundary.geojson").projection for name in without]
     cities = mode_shares.read_cities(behaviour, trips)

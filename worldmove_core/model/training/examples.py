@@ -53,7 +53,8 @@ class Examples:
 
 def joined(parts: list[Examples], more_features: list[NDArray]) -> Examples:
     """Examples of several areas as one set, with further cells for the autoencoder alone."""
-    moved, first = [], 0
+    moved = []
+    first = 0
     for part in parts:
         days = replace(part.days, home_cell=part.days.home_cell + first, anchor_cell=part.days.anchor_cell + first)
         moved.append(replace(part, days=days, cells=part.cells + first))
@@ -79,7 +80,8 @@ def on_second_shift(days: pd.DataFrame, country_code: str) -> NDArray:
 
 def _standard_starts(days: pd.DataFrame, country_code: str) -> NDArray:
     """The starts of usual days with the hours of some real ones, as they would be under standard customs."""
-    hours, age = days[["start", "end"]].to_numpy(), np.r_[AGE_OF, 0][days.segment]
+    hours = days[["start", "end"]].to_numpy()
+    age = np.r_[AGE_OF, 0][days.segment]
     offsets = customs.customs_of(country_code).offsets(
         days.role.to_numpy(), age, hours[:, 0], on_second_shift(days, country_code)
     )
@@ -95,27 +97,25 @@ def index_of(survey: Survey, boundary: Boundary) -> CellIndex:
 
 def examples_in(survey: Survey, boundary: Boundary, index: CellIndex, trips: float | None = None) -> Examples:
     """The days that go out and stay within a boundary; and each weekday at an anchor again, as a usual day."""
-    chains, everyone = survey.chains, survey.days
+    chains = survey.chains
+    everyone = survey.days
     inside = shapely.contains_xy(boundary.shape, chains.lonlat.reshape(-1, 2)).reshape(len(everyone), -1).all(axis=1)
     real = np.flatnonzero(inside & everyone.is_sound & (everyone.chain != "H"))
     rows = np.r_[real, real[((everyone.role != Role.FREE) & (everyone.weekday < customs.SATURDAY)).to_numpy()[real]]]
-    days, starts, is_usual = (
-        everyone.iloc[rows],
-        chains.starts[rows].astype(np.float32),
-        np.arange(len(rows)) >= len(real),
-    )
+    days = everyone.iloc[rows]
+    starts = chains.starts[rows].astype(np.float32)
+    is_usual = np.arange(len(rows)) >= len(real)
     starts[is_usual] = _standard_starts(days[is_usual], survey.boundary.country_code)
-    role, hours = days.role.to_numpy(), days[["start", "end"]].to_numpy()
+    role = days.role.to_numpy()
+    hours = days[["start", "end"]].to_numpy()
     is_new = is_usual & (role == Role.STUDENT)
     points = (boundary.projection.to_km(chains.lonlat[rows].reshape(-1, 2)) @ [1, 1j]).reshape(
         len(rows), len(day.PLACES)
     )
     points[is_new, FIRST_SECONDARY] = points[is_new, ANCHOR]
     points[is_new, ANCHOR] = points[is_new, HOME]
-    cells, travellers = (
-        index.locate(points)[0],
-        everyone[(everyone.chain != "H") & (everyone.weekday < customs.SATURDAY)],
-    )
+    cells = index.locate(points)[0]
+    travellers = everyone[(everyone.chain != "H") & (everyone.weekday < customs.SATURDAY)]
     conditioning = index.conditioning(
         points[:, :FIRST_SECONDARY],
         cells[:, :FIRST_SECONDARY],

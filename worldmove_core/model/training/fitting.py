@@ -69,7 +69,8 @@ class _Batches:
     """Examples drawn by weight, each mirrored half of the time, with noise on its continuous conditions."""
 
     def __init__(self, examples: Examples, networks: Networks) -> None:
-        embeddings, device = networks.embed(examples.features), networks.student.leave.weight.device
+        embeddings = networks.embed(examples.features)
+        device = networks.student.leave.weight.device
         self.timing = networks.timing
         weight = examples.weight * ~self.timing.is_settled(examples.days)
         self.days = torch.tensor(examples.vectors(self.timing, embeddings), device=device)
@@ -89,7 +90,8 @@ class _Batches:
     def draw(self, n: int) -> list[Tensor]:
         """Days, conditions and the channels in use."""
         rows = self.rows(n)
-        days, conditions = self.days[rows], self.conditions[rows]
+        days = self.days[rows]
+        conditions = self.conditions[rows]
         mirror = torch.randn_like(days[:, :1]).sign()
         days[:, self.timing.width + vectors.ACROSS :: vectors.PLACE_WIDTH] *= mirror
         conditions[:, CHANNELS["inward_across"]] *= mirror
@@ -120,7 +122,8 @@ def _distil(networks: Networks, batches: _Batches, config: TrainingConfig, progr
 @torch.no_grad()
 def _calibrate(networks: Networks, batches: _Batches, examples: Examples) -> None:
     rows = batches.rows(min(_CALIBRATION_DAYS, 20 * len(batches.cdf)))
-    real, used = batches.days[rows], batches.used[rows]
+    real = batches.days[rows]
+    used = batches.used[rows]
     generated = ddim(networks.student, torch.randn_like(real), batches.conditions[rows], used, 1)
     source, *sides = (part.cpu().numpy() for part in (rows, real, generated))
     fitted = fit_corrections(networks.timing, examples.days.take(source), sides[0], sides[1], source)

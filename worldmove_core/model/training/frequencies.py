@@ -48,8 +48,10 @@ def _with_chains(old: ChainFrequencies, days: pd.DataFrame) -> ChainFrequencies:
     people = days.drop_duplicates(["person", "chain"]).chain.value_counts()
     chains = sorted({*old.chains, *people.index[people >= LEAST_PEOPLE]}, key=lambda chain: (len(chain), chain))
     own = pd.Index(chains).get_indexer(pd.Index(old.chains))
-    chances, trips = np.zeros((2, PATTERNS, len(chains))), np.array([len(chain) - 1.0 for chain in chains])
-    chances[..., own], trips[own] = old.chances, old.trips
+    chances = np.zeros((2, PATTERNS, len(chains)))
+    trips = np.array([len(chain) - 1.0 for chain in chains])
+    chances[..., own] = old.chances
+    trips[own] = old.trips
     return replace(old, chains=chains, trips=trips.tolist(), chances=chances.tolist())
 
 
@@ -58,11 +60,10 @@ def recounted(old: ChainFrequencies, days: pd.DataFrame, prior_days: float = PRI
     days = days[days.is_sound & (days.chain != "H")]
     old = _with_chains(old, days)
     weight = days.weight.to_numpy() * len(days) / days.weight.sum()
-    is_weekend, pattern = (
-        days.weekday.to_numpy() >= SATURDAY,
-        pattern_of(days.role.to_numpy(), days[["start", "end"]].to_numpy()),
-    )
-    chances, returns = prior_days * np.array(old.chances), prior_days * np.array(old.returns)
+    is_weekend = days.weekday.to_numpy() >= SATURDAY
+    pattern = pattern_of(days.role.to_numpy(), days[["start", "end"]].to_numpy())
+    chances = prior_days * np.array(old.chances)
+    returns = prior_days * np.array(old.returns)
     np.add.at(chances, (is_weekend.astype(int), pattern, _common(days.chain, old.chains)), weight)
     chances[1] += WEEKEND_PRIOR_DAYS * np.array(_shares(chances[0]))
     patterns = np.bincount(pattern, weight * ~is_weekend, PATTERNS)[1:].reshape(2, -1) + prior_days * np.array(
@@ -80,9 +81,11 @@ def counted(days: pd.DataFrame) -> ChainFrequencies:
     """The frequencies of the days of `ActivityChains`, whose weights say how much each counts."""
     chains = ["H", *sorted(set(_SIMPLEST))]
     simplest = np.eye(len(chains))[[chains.index(chain) for chain in _SIMPLEST]].tolist()
-    patterns, returns = np.eye(len(SHIFTS))[[FULL] * 2].tolist(), np.eye(SLOTS)[[0] * NIGHTS].tolist()
+    patterns = np.eye(len(SHIFTS))[[FULL] * 2].tolist()
+    returns = np.eye(SLOTS)[[0] * NIGHTS].tolist()
     plain = ChainFrequencies(chains, [len(chain) - 1 for chain in chains], [simplest] * 2, patterns, returns)
-    found, days = recounted(plain, days, 0.5), days[days.is_sound]
+    found = recounted(plain, days, 0.5)
+    days = days[days.is_sound]
     position = _common(days.chain, found.chains)
     sums, weights = (np.bincount(position, part, len(found.chains)) for part in (days.weight * days.trips, days.weight))
     return replace(found, trips=np.where(weights > 0, sums / weights.clip(min=1e-30), found.trips).round(3).tolist())

@@ -13,7 +13,8 @@ SURPRISE = 3.0  # the log odds against a donor for each known slot in which it d
 
 def with_people(days: pd.DataFrame, donors: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """The days of `ActivityChains`, where each of no known age takes the segment and status of a donor's like it."""
-    donors, days = donors[(donors.segment >= 0) & (donors.status >= 0)], days.copy()
+    donors = donors[(donors.segment >= 0) & (donors.status >= 0)]
+    days = days.copy()
     for band in (3, 8, SLOTS + 1):  # slots, within which hours at the anchor count as alike
         keys = [
             (some.role * 2 + (some.chain == "H")) * 10**4 + some.start // band * 100 + some.end // band
@@ -42,7 +43,9 @@ def completed(days: Diaries, donors: Diaries, rng: np.random.Generator) -> Diari
     A stay of the donor's moves to the place that was recorded during it, if there is one; otherwise it keeps its
     offset from home. A gap thus teaches the model nothing.
     """
-    xy, activity, flags = days.xy.copy(), days.activity.copy(), _flags(donors).T
+    xy = days.xy.copy()
+    activity = days.activity.copy()
+    flags = _flags(donors).T
     gappy = np.flatnonzero(~days.whole)
     for rows in np.split(gappy, range(_CHUNK, len(gappy), _CHUNK)):
         some = days.take(rows)
@@ -52,7 +55,8 @@ def completed(days: Diaries, donors: Diaries, rng: np.random.Generator) -> Diari
         agrees = _kinds(some.activity) == _kinds(donor.activity)
         # For each slot, the first known slot that the donor spends in the same place.
         same = (donor.xy[:, :, None] == donor.xy[:, None, :]) & agrees[:, None, :]
-        seen, known = same.argmax(axis=2), some.activity >= 0
+        seen = same.argmax(axis=2)
+        known = some.activity >= 0
         for values, own, fallback in ((xy, some.xy, moved), (activity, some.activity, donor.activity)):
             values[rows] = np.where(
                 known, own, np.where(same.any(axis=2), np.take_along_axis(own, seen, axis=1), fallback)

@@ -33,7 +33,8 @@ def trips_of(survey: Survey, index: CellIndex) -> SurveyedTrips | None:
     """Those whose modes are known."""
     if survey.trips is None:
         return None
-    projection, days = survey.boundary.projection, survey.days
+    projection = survey.boundary.projection
+    days = survey.days
     homes = index.locate(projection.to_km(survey.chains.lonlat[:, HOME]) @ [1, 1j])[0]
     people = days[["person", "segment", "weight"]].assign(density=index.density[homes]).drop_duplicates("person")
     table = survey.trips.merge(people).sort_values(["person", "day", "depart_min"])
@@ -61,7 +62,9 @@ def trips_of(survey: Survey, index: CellIndex) -> SurveyedTrips | None:
 
 def _utility(surveys: list[SurveyedTrips]) -> NDArray:
     """A multinomial logit of tours' main modes, with constants for each survey that are then dropped."""
-    features, modes, weights = [], [], []
+    features = []
+    modes = []
+    weights = []
     for number, survey in enumerate(surveys):
         tours = Tours(survey.trips)
         longest = np.flatnonzero(tours.is_longest)[np.unique(tours.of_trip[tours.is_longest], return_index=True)[1]]
@@ -86,7 +89,8 @@ def fit_modes(surveys: list[SurveyedTrips]) -> ModeModel | None:
     mode, minutes, weight = (
         np.concatenate([getattr(s, name) for s in surveys]) for name in ("mode", "minutes", "weight")
     )
-    log_minutes, is_known = [], np.isfinite(minutes) & (km <= LONGEST_KM[mode])
+    log_minutes = []
+    is_known = np.isfinite(minutes) & (km <= LONGEST_KM[mode])
     for chosen in Mode:
         rows = is_known & ((mode == chosen) | ((is_known & (mode == chosen)).sum() < _LEAST_TRIPS))
         root = np.sqrt(weight[rows])

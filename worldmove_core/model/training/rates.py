@@ -34,7 +34,9 @@ def _means(values: pd.Series, days: pd.DataFrame, group: pd.Series, size: int) -
 
 def age_profile(surveys: list[Respondents]) -> AgeProfile:
     """The mean of some complete surveys'."""
-    studying, working, counts = [], [], []
+    studying = []
+    working = []
+    counts = []
     for survey in surveys:
         days = survey.days.query("segment >= 0 and status >= 0")
         free = days[days.status != Status.STUDENT]
@@ -67,7 +69,8 @@ def _effects_in(days: pd.DataFrame) -> list[tuple[NDArray, NDArray]]:
 def effects_of(surveys: list[Respondents]) -> Effects:
     """What age and sex add within a survey, on weekdays, as a mean over some complete ones."""
     found = np.array([_effects_in(survey.days.query("segment >= 0 and weekday < @SATURDAY")) for survey in surveys])
-    effects, people = found[:, :, 0], found[:, :, 1]
+    effects = found[:, :, 0]
+    people = found[:, :, 1]
     trust = people / (people + PRIOR_PEOPLE)
     return Effects(*((effects * trust).sum(axis=0) / trust.sum(axis=0).clip(min=1)).round(3).tolist())
 
@@ -94,13 +97,16 @@ def weekend_of(surveys: list[Respondents]) -> NDArray:
 
 
 def _rates_of(survey: Respondents, ages: AgeProfile, effects: Effects) -> Rates:
-    days, country = survey.days[survey.days.weekday < SATURDAY], countries()[survey.country_code]
+    days = survey.days[survey.days.weekday < SATURDAY]
+    country = countries()[survey.country_code]
     _, employed, students = composition(country, ages, country.employed).sum(axis=1)
     if survey.is_complete:
         employed, students = (
             np.average(days.status == s, weights=days.weight) for s in (Status.EMPLOYED, Status.STUDENT)
         )
-    (_, work, study), free, out = shares_of(days), days[days.role == Role.FREE], days[days.chain != "H"]
+    _, work, study = shares_of(days)
+    free = days[days.role == Role.FREE]
+    out = days[days.chain != "H"]
     outing = probit_shift(np.r_[effects.outing, 0][free.segment], free.weight.to_numpy(), shares_of(free)[0])
     attending = (np.array([work, study]) / np.maximum([employed, students], 1e-9)).clip(0.02, 0.98)
     # A run's week is in term.
@@ -143,7 +149,8 @@ def regional_rates(
     sound = pd.DataFrame(rows).query("city not in @UNREPRESENTATIVE")
     typical = (sound if len(sound) else pd.DataFrame(rows))[_MEASURES].median().fillna(ASSUMED_SCHOOLING)
     for row in summaries.to_dict("records"):
-        country, known = countries()[row["country"]], {}
+        country = countries()[row["country"]]
+        known = {}
         if not np.isnan(row["stay_home"]):
             people = Participation(composition(country, ages, country.employed), Rates(*typical), effects)
             known = asdict(people.with_stay_home(row["stay_home"]).rates)
@@ -156,7 +163,8 @@ def regional_rates(
 
     medians: dict[str, pd.Series] = {}
     for code in cities.country:
-        wider, vote = typical, 0.01
+        wider = typical
+        vote = 0.01
         for area in reversed(areas_of(code)):
             if area not in medians:
                 table = pd.DataFrame(
@@ -165,5 +173,6 @@ def regional_rates(
                 medians[area] = table.apply(
                     _median, weights=pd.Series([1] * (len(table) - 1) + [1 if area == code else vote])
                 )
-            wider, vote = medians[area], 0.5
+            wider = medians[area]
+            vote = 0.5
     return {area: Rates(*median.round(4).tolist()) for area, median in medians.items()}

@@ -51,7 +51,8 @@ def _pairs(table: pd.DataFrame, days: list[tuple[int, int]] | None = None) -> ND
 
 def _tetrachoric(pairs: NDArray) -> float:
     """The correlation of the normal draws behind pairs of yes or no."""
-    limits, both = ndtri(pairs.mean(axis=0)), pairs.prod(axis=1).mean()
+    limits = ndtri(pairs.mean(axis=0))
+    both = pairs.prod(axis=1).mean()
     options = np.linspace(-0.9, 0.9, 181)
     chances = [multivariate_normal(cov=[[1, r], [r, 1]]).cdf(limits) for r in options]
     return float(np.interp(both, chances, options))
@@ -60,7 +61,8 @@ def _tetrachoric(pairs: NDArray) -> float:
 def _hours(starts: pd.DataFrame, rng: np.random.Generator) -> float:
     """The correlation of a Gaussian copula on some starts that gives them their own `start_deviation`."""
     regulars = starts[_WEEKDAYS].dropna(thresh=REGULAR_DAYS)
-    personal, daily = rng.standard_normal((4000, 1)), rng.standard_normal((4000, 4))
+    personal = rng.standard_normal((4000, 1))
+    daily = rng.standard_normal((4000, 4))
 
     def excess(share: float) -> float:
         drawn = np.nanquantile(regulars, ndtr(share**0.5 * personal + (1 - share) ** 0.5 * daily))
@@ -78,9 +80,12 @@ def _outings(trips: pd.DataFrame) -> pd.DataFrame:
 def fit_repetition(everyone: pd.DataFrame) -> Repetition:
     """From the trips of `read_week`. Outings are judged on everyone, since `well_recorded` selects by them."""
     trips = well_recorded(everyone)
-    rng, work, study = np.random.default_rng(0), first_arrivals(trips, "work"), first_arrivals(trips, "education")
+    rng = np.random.default_rng(0)
+    work = first_arrivals(trips, "work")
+    study = first_arrivals(trips, "education")
     status = trips.groupby("person").status.first()
-    workdays, schooldays = work.notna()[status[work.index] == "employed"], study.notna()[study.notna().any(axis=1)]
+    workdays = work.notna()[status[work.index] == "employed"]
+    schooldays = study.notna()[study.notna().any(axis=1)]
     counts = trips.groupby(["person", "weekday"]).size().unstack().reindex_like(work)
     scores = pd.DataFrame(ndtri(counts.rank() / (counts.count() + 1)), counts.index)
     commutes = trips[trips.purpose == "work"].assign(mode=lambda some: pd.factorize(some["mode"])[0])

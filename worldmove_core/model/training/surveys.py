@@ -82,7 +82,8 @@ def _spread(stays: pd.DataFrame, projection: LocalProjection, rng: np.random.Gen
 
 def diaries_of(stays: pd.DataFrame, boundary: Boundary, rng: np.random.Generator | None = None) -> Diaries:
     """The whole days of a survey's stays, on days of the working week. `rng` spreads places over their zones."""
-    activity, midnight = codes_of(stays.activity, ACTIVITIES), stays.day.astype(int) * 1440
+    activity = codes_of(stays.activity, ACTIVITIES)
+    midnight = stays.day.astype(int) * 1440
     records = stays[["person", "weekday", "weight", "lon", "lat"]].assign(
         start=midnight + stays.start_min,
         end=midnight + stays.end_min,
@@ -100,7 +101,8 @@ def _with_people(days: pd.DataFrame, path: Path, ids: NDArray, rng: np.random.Ge
     if not path.is_file():
         return days, False
     people = pd.read_parquet(path).set_index("person").reindex(ids, columns=["age", "sex", "status"])
-    sex, age = codes_of(people.sex, SEXES), people.age.to_numpy(float, na_value=-1)
+    sex = codes_of(people.sex, SEXES)
+    age = people.age.to_numpy(float, na_value=-1)
     segment = 2 * (np.digitize(age, AGES) - 1) + np.where(sex < 0, rng.integers(2, size=len(sex)), sex)
     days = days.assign(segment=segment.clip(min=-1), status=codes_of(people.status, STATUSES))
     return days, bool(people.notna().all(axis=1).mean() >= COMPLETE)
@@ -111,7 +113,8 @@ def read_survey(folder: Path, rng: np.random.Generator, reserve: bool = False) -
     for name in ("stays.parquet", "boundary.geojson", "population.tif"):
         if not (folder / name).is_file():
             raise InputError(f"The survey {folder} has no {name}.")
-    boundary, stays = Boundary.of_file(folder / "boundary.geojson"), pd.read_parquet(folder / "stays.parquet")
+    boundary = Boundary.of_file(folder / "boundary.geojson")
+    stays = pd.read_parquet(folder / "stays.parquet")
     stays["person"], ids = pd.factorize(stays.person, sort=True)
     stays = stays[(stays.person % RESERVED == 0) == reserve]
     chains = chains_of(diaries_of(stays, boundary, rng), boundary.projection)
@@ -151,7 +154,8 @@ def read_nhts(folder: Path, rng: np.random.Generator) -> list[Respondents]:
 
 def with_weekdays(survey: Survey, weekend: NDArray, rng: np.random.Generator) -> Survey:
     """A survey whose unlabelled days are given a likely weekday, and whose weights sum to one."""
-    days, ratios = survey.days, np.vstack([np.ones((SATURDAY, 3)), weekend])
+    days = survey.days
+    ratios = np.vstack([np.ones((SATURDAY, 3)), weekend])
     out, work, study = (ratios * shares_of(days) / ratios.mean(axis=0)).T
     odds = np.array([out - work - study, work, study, 1 - out]).clip(min=0.01)
     odds *= (np.arange(7) < SATURDAY) | survey.whole_week

@@ -30,7 +30,8 @@ PRIOR_PEOPLE = 200  # the old model's own days are mixed in, with the weight of 
 
 
 def _weekend(model: Model, days: pd.DataFrame, country_code: str) -> list[list[float]]:
-    seen, old = five_day_weekend(days, customs_of(country_code)), np.array(model.weekend)
+    seen = five_day_weekend(days, customs_of(country_code))
+    old = np.array(model.weekend)
     counts = np.bincount(days.weekday, minlength=7)[SATURDAY:, None]
     return (old + np.nan_to_num(seen - old) * counts / (counts + PRIOR_DAYS)).round(4).tolist()
 
@@ -39,11 +40,14 @@ def _rates(
     model: Model, area: Profile, days: pd.DataFrame, frequencies: ChainFrequencies, travellers_only: bool
 ) -> Rates:
     """Traces do not say who has a job, so attendance stays the region's unless more go than that allows."""
-    old, code, days = model.participation(area), area.boundary.country_code, days[days.weekday < SATURDAY]
+    old = model.participation(area)
+    code = area.boundary.country_code
+    days = days[days.weekday < SATURDAY]
     out, work, study = shares_of(days) * (1 - old.stay_home * travellers_only)
     going = np.maximum([old.rates.attendance, old.rates.schooling], 1e-3)
     going = np.maximum(going, going * (work / going[0] + study / going[1])).clip(max=1)
-    pupils, usual = days[examples.is_pupil(days)], customs_of(code).second_shift
+    pupils = days[examples.is_pupil(days)]
+    usual = customs_of(code).second_shift
     later = examples.on_second_shift(pupils, code) @ pupils.weight / max(pupils.weight.sum(), 1e-30)
     rates = Rates(
         float(going[0]),
@@ -67,7 +71,8 @@ def tune(
     progress: Progress = silent,
 ) -> Model:
     """A copy of a model, moved towards `own` days in an area. `replay` holds days that the model generated there."""
-    days, boundary = own.days, area.boundary
+    days = own.days
+    boundary = area.boundary
     frequencies = recounted(model.frequencies, days)
     rates = _rates(model, area, days, frequencies, travellers_only)
 
@@ -78,7 +83,9 @@ def tune(
         area.cells, residents, np.abs(ends[::2] - ends[1::2]), days.weight.to_numpy()[workers]
     )
 
-    people, index, parts = days.person.nunique(), CellIndex(area.cells), []
+    people = days.person.nunique()
+    index = CellIndex(area.cells)
+    parts = []
     for survey, weight in ((own, people), (replay, PRIOR_PEOPLE)):
         part = examples.examples_in(survey, boundary, index, rates.trips)
         parts.append(replace(part, weight=part.weight * weight / max(part.weight.sum(), 1e-12)))

@@ -20,7 +20,8 @@ from worldmove_core.run import cache
 from worldmove_core.storage import evict, staged
 
 MAX_GIGABYTES = 2  # of finished files, which are kept for a repeated click
-LARGE_PERSON_DAYS, LARGE_CELLS = 100_000, 5000
+LARGE_PERSON_DAYS = 100_000
+LARGE_CELLS = 5000
 _ALWAYS_SMALL = ("zip", "people.csv", "people.parquet", "cells.csv", "cells.parquet")
 _UNSENT_SECONDS = 60  # a file this new may not have been opened for sending yet
 

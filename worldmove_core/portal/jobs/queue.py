@@ -34,7 +34,7 @@ class Work(Hashable, Protocol):
 
 @dataclass
 class Job:
-    """One order's progress and outcome: its `result`, or an `error` fit to show."""
+    """One request's progress and outcome: its `result`, or an `error` fit to show."""
 
     id: str = field(default_factory=lambda: secrets.token_hex(16))
     stage: str = "Waiting for a free worker"
@@ -59,11 +59,13 @@ class Job:
         """The job's progress callback, which is also where it stops."""
         if not self.is_wanted():
             raise CancelledError
-        self.stage, self.share = stage, share
+        self.stage = stage
+        self.share = share
 
     def watch(self, visitor: str, seconds: float = WATCH_SECONDS) -> None:
         """Note that a visitor is waiting, and will ask again within so long."""
-        self.watchers[visitor], self.grace = time.monotonic() + seconds, RELOAD_SECONDS
+        self.watchers[visitor] = time.monotonic() + seconds
+        self.grace = RELOAD_SECONDS
 
     def leave(self, visitor: str) -> None:
         """Cancel the job, as soon as nobody else is waiting for it."""
@@ -73,19 +75,20 @@ class Job:
 
 
 class Queue:
-    """A bounded queue in which equal orders share a job."""
+    """A bounded queue in which equal requests share a job."""
 
     def __init__(self, workers: int = WORKERS, capacity: int = CAPACITY) -> None:
-        self._pool, self._capacity = ThreadPoolExecutor(workers, "worldmove-job"), capacity
+        self._pool = ThreadPoolExecutor(workers, "worldmove-job")
+        self._capacity = capacity
         self._jobs: dict[Hashable, Job] = {}
         self._lock = threading.Lock()
 
-    def submit(self, order: Work, admit: Callable[[], None] = lambda: None) -> Job:
-        """The order's job, started if there is none and `admit` raises nothing."""
-        old = self._jobs.get(key := getattr(order, "key_in_queue", order))
+    def submit(self, request: Work, admit: Callable[[], None] = lambda: None) -> Job:
+        """The request's job, started if there is none and `admit` raises nothing."""
+        old = self._jobs.get(key := getattr(request, "key_in_queue", request))
         ended = old is not None and old.ended.is_set()
         aged = old is not None and ended and time.monotonic() - old.ended_at > RECHECK_SECONDS
-        stale = old is not None and ended and (old.error is not None or (aged and not order.lasts(old.result)))
+        stale = old is not None and ended and (old.error is not None or (aged and not request.lasts(old.result)))
         with self._lock:
             job = self._jobs.get(key)
             if job and job.is_wanted() and not (stale and job is old):
@@ -100,7 +103,7 @@ class Queue:
             if old:  # whoever was given its id may still poll it
                 self._jobs[old.id] = self._jobs.pop(key, old)
             job = self._jobs[key] = Job()
-            self._pool.submit(_work, order, job)
+            self._pool.submit(_work, request, job)
             return job
 
     def find(self, job_id: str) -> Job | None:
@@ -115,12 +118,13 @@ class Queue:
                 job.cancelled = True
 
 
-def _work(order: Work, job: Job) -> None:
+def _work(request: Work, job: Job) -> None:
     try:
         job.report("Starting", 0)
-        job.result = order.execute(job.report)
+        job.result = request.execute(job.report)
     except CancelledError:
-        job.error, job.status = "The job was cancelled.", 503
+        job.error = "The job was cancelled."
+        job.status = 503
     except Exception as error:
         job.error, job.status = explain(error)
     finally:
@@ -130,7 +134,8 @@ def _work(order: Work, job: Job) -> None:
 
 QUEUE = Queue()
 # A download that takes long waits apart, so that it holds up neither runs nor quick downloads.
-DOWNLOADS, LARGE_DOWNLOADS = Queue(), Queue(workers=1, capacity=6)
+DOWNLOADS = Queue()
+LARGE_DOWNLOADS = Queue(workers=1, capacity=6)
 
 
 def close_all() -> None:

@@ -21,7 +21,9 @@ class Allowance:
     """So many requests a minute for each client, which may all come at once."""
 
     def __init__(self, things: str, a_minute: int) -> None:
-        self.things, self.a_minute, self._lock = things, a_minute, threading.Lock()
+        self.things = things
+        self.a_minute = a_minute
+        self._lock = threading.Lock()
         self._clear_at: OrderedDict[str, float] = OrderedDict()
 
     def spend(self, client: str) -> None:
@@ -37,4 +39,6 @@ class Allowance:
                 self._clear_at.popitem(last=False)
 
 
-RUNS, DOWNLOADS, QUERIES = Allowance("new runs", 60), Allowance("downloads", 120), Allowance("queries", 1200)
+RUNS = Allowance("new runs", 60)
+DOWNLOADS = Allowance("downloads", 120)
+QUERIES = Allowance("queries", 1200)

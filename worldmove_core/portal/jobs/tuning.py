@@ -51,7 +51,7 @@ def outcome_of(token: str) -> Outcome:
 
 @dataclass(frozen=True)
 class Tuning:
-    """An order to fine-tune."""
+    """A request to fine-tune."""
 
     traces: TraceFile
     city: int | None

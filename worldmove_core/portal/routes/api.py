@@ -16,8 +16,8 @@ from worldmove_core.places.grid import GridKind
 from worldmove_core.places.search import choose, search
 from worldmove_core.portal import uploads
 from worldmove_core.portal.addresses import is_hosted, prefix
-from worldmove_core.portal.jobs.orders import Order, boundary_of
 from worldmove_core.portal.jobs.queue import QUEUE, Job
+from worldmove_core.portal.jobs.run_requests import RunRequest, boundary_of
 from worldmove_core.portal.routes import layers
 from worldmove_core.profile.inputs import POI_SERVICES, POPULATION_SERVICES
 from worldmove_core.run.api import Outline
@@ -26,7 +26,7 @@ from worldmove_core.run.settings import Settings
 MAX_BODY_BYTES = 5_000_000
 
 
-class RunRequest(BaseModel):
+class RunBody(BaseModel):
     """The body of a request for a run."""
 
     model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
@@ -46,17 +46,18 @@ class RunRequest(BaseModel):
     pois: Literal["", "none", *POI_SERVICES] = ""  # type: ignore[valid-type]
     surroundings: bool = True
 
-    def order(self, hosted: bool) -> Order:
-        """The order, once its place is known to be sound."""
+    def checked(self, hosted: bool) -> RunRequest:
+        """The request, once its place is known to be sound."""
         settings = Settings(self.people, self.days, self.seed, self.stay_home, self.commute, self.mode_shares)
         if sum(place is not None for place in (self.place, self.bbox, self.geometry)) != 1:
             raise InputError("Send a JSON object with one of place, bbox and geometry.")
-        city, area = "" if self.place is None else str(choose(str(self.place))[0].id), ""
+        city = "" if self.place is None else str(choose(str(self.place))[0].id)
+        area = ""
         if not city:
             shape = Boundary.of_box(*self.bbox).to_geojson() if self.bbox else json.dumps(self.geometry)
             boundary_of("", area := uploads.store("geometry.geojson", shape.encode()))
         inputs = self.model_dump(include={"grid", "boundary", "population", "pois", "surroundings"})
-        return Order(city, area, **inputs, settings=settings, hosted=hosted)
+        return RunRequest(city, area, **inputs, settings=settings, hosted=hosted)
 
 
 def cities(request: Request) -> Response:
@@ -66,13 +67,13 @@ def cities(request: Request) -> Response:
     )
 
 
-def _parsed(content: bytes) -> RunRequest:
+def _parsed(content: bytes) -> RunBody:
     try:
-        return RunRequest.model_validate_json(content)
+        return RunBody.model_validate_json(content)
     except ValidationError as error:
         fault = error.errors()[0]
         where = f"The field {str(fault['loc'][0])[:40]}" if fault["loc"] else "The request"
-        fields = f" The fields are {', '.join(RunRequest.model_fields)}." * (fault["type"] == "extra_forbidden")
+        fields = f" The fields are {', '.join(RunBody.model_fields)}." * (fault["type"] == "extra_forbidden")
         raise InputError(f"{where} is wrong: {fault['msg'][0].lower()}{fault['msg'][1:]}.{fields}") from None
 
 
@@ -101,7 +102,7 @@ async def start(request: Request) -> Response:
             return JSONResponse({"error": f"The request is above the limit of {MAX_BODY_BYTES / 1e6:.0f} MB."}, 413)
 
     def submit() -> dict[str, Any]:
-        job = QUEUE.submit(_parsed(bytes(content)).order(is_hosted(request.headers)))
+        job = QUEUE.submit(_parsed(bytes(content)).checked(is_hosted(request.headers)))
         job.watch("api", math.inf)
         return _state(job)
 

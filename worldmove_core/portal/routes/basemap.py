@@ -40,7 +40,8 @@ def _line_table() -> pd.DataFrame:
 
 
 def _lines(kind: str, bounds: Bounds) -> NDArray:
-    table, (west, south, east, north) = _line_table(), bounds
+    table = _line_table()
+    west, south, east, north = bounds
     near = (table.west < east) & (table.east > west) & (table.south < north) & (table.north > south)
     return shapely.from_wkb(table.wkb[near & (table.kind == kind)].to_numpy())
 
@@ -91,7 +92,8 @@ def tile(zoom: int, x: int, y: int) -> bytes:
     if zoom >= DETAIL_ZOOM:
         latitudes = _latitude((y + (np.arange(_CANVAS) + 0.5) / _CANVAS) / tiles)
         image = Image.fromarray(np.asarray(image) * (_LAND + _built_up(bounds, latitudes)))
-    shore, draw = np.asarray(image) == _WATER, ImageDraw.Draw(image := image.copy())
+    shore = np.asarray(image) == _WATER
+    draw = ImageDraw.Draw(image := image.copy())
     for kind, (least_zoom, colour, width) in _LINES.items():
         for line in pixels(_lines(kind, bounds)) if zoom >= least_zoom else []:
             draw.line(line, colour, width=width if zoom > least_zoom + 1 else 2, joint="curve")

@@ -61,7 +61,8 @@ def places_of(key: str, zoning: str, km: int) -> Places:
     run = layers.open_run(key)
     if km:
         some = _atlas(key).districts(km) if zoning == "districts" else layers.zones_of(key, km)
-        regions, lonlat = Regions(np.array(some.names), some.shapes, each_in_one(some.of_cell), "zone"), some.lonlat
+        regions = Regions(np.array(some.names), some.shapes, each_in_one(some.of_cell), "zone")
+        lonlat = some.lonlat
     else:
         if len(regions := regions_of(run, uploads.file_of(zoning, "zones"))) > MOST_ZONES:
             raise InputError(f"A map shows at most {MOST_ZONES:,} zones, and these are {len(regions):,}.")
@@ -88,7 +89,8 @@ def outlines(regions: Regions) -> dict[str, list[Any]]:
 
 def _trips(key: str, regions: Regions, window: Window, only: Selection) -> sparse.csr_array:
     run = layers.open_run(key)
-    moves, days = only.trips(run, flows.trips(run.stays)), flows.days_of(run, window.weekend)
+    moves = only.trips(run, flows.trips(run.stays))
+    days = flows.days_of(run, window.weekend)
     moves = moves[moves.day.isin(days) & moves.slot.between(window.first, window.end - 1)]
     ends = regions.of(moves.origin, moves.person), regions.of(moves.destination, moves.person)
     return sparse.csr_array((run.weights[moves.person] / max(len(days), 1), ends), (len(regions),) * 2)
@@ -114,7 +116,9 @@ def largest_crossing(matrix: sparse.csr_array) -> float:
 
 def described(key: str, places: Places, matrix: sparse.csr_array, top: float | None = None) -> dict[str, Any]:
     """JSON values. `top` is the flow that is drawn widest."""
-    run, regions, pairs = layers.open_run(key), places.regions, matrix.tocoo()
+    run = layers.open_run(key)
+    regions = places.regions
+    pairs = matrix.tocoo()
     table = pd.DataFrame({"origin": pairs.row, "destination": pairs.col, "volume": pairs.data.round(2)})
     table = table[(pairs.row != pairs.col) & (table.volume > 0)].sort_values("volume", ascending=False, kind="stable")
     rank = np.minimum(*(table.groupby(end).cumcount() for end in ("origin", "destination")))
@@ -141,7 +145,8 @@ def described(key: str, places: Places, matrix: sparse.csr_array, top: float | N
 @lru_cache(maxsize=32)
 def flows_json(key: str, zoning: str, km: int, window: Window | None, only: Selection = EVERYONE) -> bytes:
     """Commuters, or the trips of a window."""
-    places, top = places_of(key, zoning, km), None
+    places = places_of(key, zoning, km)
+    top = None
     if window:
         matrix = _trips(key, places.regions, window, only)
     else:

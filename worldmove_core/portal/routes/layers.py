@@ -92,9 +92,13 @@ def stays(key: str) -> bytes:
     """
     run = open_run(key)
     table = run.stays[run.stays.person < ANIMATED_PEOPLE]
-    person, cell, activity = table.person.to_numpy(), table.cell.to_numpy(), table.activity.cat.codes.to_numpy()
+    person = table.person.to_numpy()
+    cell = table.cell.to_numpy()
+    activity = table.activity.cat.codes.to_numpy()
     moved = (np.diff(np.column_stack([person, cell, activity]), axis=0, prepend=-1) != 0).any(axis=1)
-    person, cell, activity = person[moved], cell[moved], activity[moved]
+    person = person[moved]
+    cell = cell[moved]
+    activity = activity[moved]
     lonlat = Spots(run).locate(person, cell, activity)
     offsets = lonlat - [run.projection.lon, run.projection.lat]
     minutes = flows.modes_and_minutes(table[moved], np.abs(np.diff(run.projection.to_km(lonlat) @ [1, 1j], prepend=0)))[

@@ -130,18 +130,20 @@ def _flows(request: Request) -> Response:
     )
 
 
-def _order_download(request: Request) -> queue.Job:
+def _submit_download(request: Request) -> queue.Job:
     from worldmove_core.portal.jobs.exporting import Download
 
     rate_limits.DOWNLOADS.spend(_client(request))
-    order = Download(request.path_params["key"], request.path_params["format"], request.query_params.get("zones", ""))
-    return (queue.LARGE_DOWNLOADS if order.is_large() else queue.DOWNLOADS).submit(order)
+    download = Download(
+        request.path_params["key"], request.path_params["format"], request.query_params.get("zones", "")
+    )
+    return (queue.LARGE_DOWNLOADS if download.is_large() else queue.DOWNLOADS).submit(download)
 
 
 async def _download(request: Request) -> Response:
     """Waiting takes no thread, so that no number of waiting visitors can keep the pages from theirs."""
     try:
-        job = await run_in_threadpool(_order_download, request)
+        job = await run_in_threadpool(_submit_download, request)
     except Exception as error:
         return refusal(error)
     job.watch(visitor := secrets.token_hex(8), math.inf)

@@ -77,7 +77,8 @@ def _exposure(key: str, run: Run) -> None:
         layer = uploads.file_of(token, "exposure") if token else "osm"
         findings = exposure(run, layer, zones=uploads.file_of(zones, "zones") if zones else None)
     left, right = _frame(findings, "exposure")
-    people, km = findings.tables["people"].eval("gap = along_week - at_home"), size_for(run, run.info["people"] / 15)
+    people = findings.tables["people"].eval("gap = along_week - at_home")
+    km = size_for(run, run.info["people"] / 15)
     own = flow_maps.places_of(key, zones, 0).regions if zones else None
     with left:
         if own:
@@ -89,7 +90,8 @@ def _exposure(key: str, run: Run) -> None:
         maps.show(scene | {"short": True})
     with right:
         table = findings.tables["quantiles"].rename(columns=lambda name: name.replace("_", " ")).melt("quantile")
-        x, y = charts.share("quantile", "Residents, from least to most exposed"), charts.number("value", "Exposure")
+        x = charts.share("quantile", "Residents, from least to most exposed")
+        y = charts.number("value", "Exposure")
         charts.draw(table, "Exposure across residents", "line", 300, x=x, y=y, color=charts.series("variable"))
     if zones:
         st.dataframe(findings.tables["homes"], hide_index=True)
@@ -112,10 +114,12 @@ def _epidemic(key: str, run: Run) -> None:
         scenario = controls.choose(
             "Map", {"Trips cut": "trips cut", "As usual": "as usual"}, "scenario", 130, in_bar=False
         )
-    zones, start = layers.zones_of(key, size_for(run, min(run.info["people"] / 30, 400))), state.current().start_at
+    zones = layers.zones_of(key, size_for(run, min(run.info["people"] / 30, 400)))
+    start = state.current().start_at
     findings = epidemic(run, start, disease, zones.km)
     left, right = _frame(findings, "epidemic")
-    places, spread = findings.tables["zones"], findings.tables["spread"]
+    places = findings.tables["zones"]
+    spread = findings.tables["spread"]
     infectious = spread.infectious[spread.scenario == scenario].to_numpy().reshape(-1, len(zones))
     with left:
         scene = scenes.outbreak(key, zones.km, infectious, places.population.to_numpy(), scenario)
@@ -125,7 +129,8 @@ def _epidemic(key: str, run: Run) -> None:
         )
         st.caption("Click a zone to start the outbreak there, then press Play.")
     with right:
-        x, y = charts.number("day", "Day"), charts.number("infectious", "People infectious")
+        x = charts.number("day", "Day")
+        y = charts.number("infectious", "People infectious")
         charts.draw(findings.tables["curves"], "The outbreak", "line", 300, x=x, y=y, color=charts.series("scenario"))
 
 
@@ -143,7 +148,8 @@ def _emissions(key: str, run: Run) -> None:
             fleet = fleets.edit()
     findings = emissions(run, traffic, fleet)
     left, right = _frame(findings, "emissions")
-    zones, table = layers.zones_of(key, size_for(run, 900)), findings.tables["half_hours"].eval("hour = slot / 2")
+    zones = layers.zones_of(key, size_for(run, 900))
+    table = findings.tables["half_hours"].eval("hour = slot / 2")
     with left:
         tonnes = zones.total(findings.tables["cells"].co2_tonnes) / zones.area_km2
         maps.show(scenes.painted(key, zones.km, tonnes[None], "Tonnes of CO₂ a km² (estimated)") | {"short": True})
@@ -166,10 +172,8 @@ def _emissions(key: str, run: Run) -> None:
 def _prediction(key: str, run: Run) -> None:
     if not (traces := private.ask("Real traces of this area")):
         return
-    weight, km = (
-        st.number_input("Weight of a synthetic trip", 0.0, 10.0, 0.1, 0.05, key="weight", width=200, **LINKED),
-        size_for(run, 400),
-    )
+    weight = st.number_input("Weight of a synthetic trip", 0.0, 10.0, 0.1, 0.05, key="weight", width=200, **LINKED)
+    km = size_for(run, 400)
 
     def work() -> Findings:
         with traces.opened() as file:
@@ -185,10 +189,8 @@ def _prediction(key: str, run: Run) -> None:
         maps.show(scene | {"breaks": [-15, -8, -2, 2, 8, 15], "colours": scenes.DIVERGING, "short": True})
     with right:
         for column, title in (("top_1", "First guess right"), (f"top_{TOP}", f"Right within {TOP} guesses")):
-            x, y = (
-                charts.share("real_share", "Real people trained on"),
-                charts.share(column, "Accuracy") | {"scale": {"zero": False}},
-            )
+            x = charts.share("real_share", "Real people trained on")
+            y = charts.share(column, "Accuracy") | {"scale": {"zero": False}}
             charts.draw(
                 findings.tables["accuracy"],
                 title,

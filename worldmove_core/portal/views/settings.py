@@ -1,4 +1,4 @@
-"""The controls that make up an order."""
+"""The controls that make up a request."""
 
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ from worldmove_core.errors import InputError
 from worldmove_core.model.day import MODES
 from worldmove_core.portal import uploads
 from worldmove_core.portal.addresses import is_hosted
-from worldmove_core.portal.jobs import orders
+from worldmove_core.portal.jobs import run_requests
 from worldmove_core.portal.widgets import controls
 from worldmove_core.portal.widgets.controls import LINKED, SHAPES, TABLES
 from worldmove_core.run.settings import Settings
@@ -30,9 +30,16 @@ _choose = partial(controls.choose, width=300, in_bar=False)
 def _settings() -> dict[str, Any]:
     left, right = st.columns(2)
     people = left.number_input(
-        "People", 1, orders.MAX_PEOPLE, None, 1000, placeholder=f"{orders.DEFAULT_PEOPLE:,}", key="people", **LINKED
+        "People",
+        1,
+        run_requests.MAX_PEOPLE,
+        None,
+        1000,
+        placeholder=f"{run_requests.DEFAULT_PEOPLE:,}",
+        key="people",
+        **LINKED,
     )
-    days = right.number_input("Days", 1, orders.MAX_DAYS, 7, key="days", **LINKED)
+    days = right.number_input("Days", 1, run_requests.MAX_DAYS, 7, key="days", **LINKED)
     seed = left.number_input("Seed", 0, 2**31, 0, key="seed", **LINKED)
     with right:
         grid = _choose("Grid", {"1 km squares": "square", "H3 hexagons": "h3"}, "grid", width=190)
@@ -96,9 +103,10 @@ def _inputs(of_city: bool) -> dict[str, Any]:
     }
 
 
-def order_for(city: str, area: str, notices: DeltaGenerator) -> orders.Order:
-    """Two buttons that open the settings and the inputs, and the order that they describe."""
-    settings, inputs = st.popover("Settings", icon=":material/tune:"), st.popover("Inputs", icon=":material/layers:")
+def request_for(city: str, area: str, notices: DeltaGenerator) -> run_requests.RunRequest:
+    """Two buttons that open the settings and the inputs, and the request that they describe."""
+    settings = st.popover("Settings", icon=":material/tune:")
+    inputs = st.popover("Inputs", icon=":material/layers:")
     with inputs:
         chosen = _inputs(not area)
     with settings:
@@ -106,4 +114,4 @@ def order_for(city: str, area: str, notices: DeltaGenerator) -> orders.Order:
     if chosen["od"] and not chosen["zones"] and _names_zones(chosen["od"]):
         notices.info("Your flows name zones, and are used once you upload those too, under Inputs.")
         chosen["od"] = ""
-    return orders.Order(city, area, hosted=is_hosted(st.context.headers), **chosen)
+    return run_requests.RunRequest(city, area, hosted=is_hosted(st.context.headers), **chosen)

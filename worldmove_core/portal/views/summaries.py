@@ -33,18 +33,14 @@ def show(key: str, bar: DeltaGenerator) -> None:
         return
     left, right = st.columns(2)
     with left:
-        x, y = (
-            {"field": "mode", "sort": None, "title": None, "axis": {"labelAngle": 0}},
-            charts.share("share", "Share of trips"),
-        )
+        x = {"field": "mode", "sort": None, "title": None, "axis": {"labelAngle": 0}}
+        y = charts.share("share", "Share of trips")
         title = f"Modes ({run.inputs['modes'].standing})"
         charts.draw(
             summaries.mode_shares(run).reset_index(), title, {"type": "bar", "color": charts.BLUE}, 140, x=x, y=y
         )
     with right:
-        x, y = (
-            {"field": "age", "title": "From age", "axis": {"labelAngle": 0}},
-            charts.share("share", "Share of residents"),
-        )
+        x = {"field": "age", "title": "From age", "axis": {"labelAngle": 0}}
+        y = charts.share("share", "Share of residents")
         colour = charts.series("status")
         charts.draw(summaries.ages(run).reset_index(), "Ages (estimated)", "bar", 140, x=x, y=y, color=colour)

@@ -48,7 +48,8 @@ def show(key: str, bar: DeltaGenerator) -> None:
         table = stays.filter(["activity", "cell", "mode", "travel_min"]).assign(
             day=days, hour=stays.start_slot / 2, until=stays.end_slot / 2
         )
-        rows, mark = {"field": "day", "sort": None, "title": None}, {"type": "bar", "stroke": "white"}
+        rows = {"field": "day", "sort": None, "title": None}
+        mark = {"type": "bar", "stroke": "white"}
         height = 24 * run.info["days"]
         charts.draw(
             table,

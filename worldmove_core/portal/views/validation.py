@@ -45,7 +45,8 @@ def _distributions(result: Validation) -> None:
         ]
         if curves:
             with column:
-                x, y = charts.number("value", unit), charts.share("share", "Share below")
+                x = charts.number("value", unit)
+                y = charts.share("share", "Share below")
                 charts.draw(
                     pd.concat(curves),
                     name.capitalize(),
@@ -66,10 +67,8 @@ def _distributions(result: Validation) -> None:
         "state its method, and real surveys too fall outside its ranges."
     )
     table = result.motifs.rename_axis(index="motif", columns="side").stack().rename("share").reset_index().dropna()
-    x, offset = (
-        {"field": "motif", "sort": None, "title": "A walk from home (H) through places A to E"},
-        {"field": "side", "sort": None},
-    )
+    x = {"field": "motif", "sort": None, "title": "A walk from home (H) through places A to E"}
+    offset = {"field": "side", "sort": None}
     charts.draw(
         table,
         "Daily motifs",
@@ -85,11 +84,9 @@ def _distributions(result: Validation) -> None:
 def _flow_maps(key: str, result: Validation) -> None:
     run = layers.open_run(key)
     km = min(flow_maps.widths(key, "districts"), key=lambda km: abs(np.log(run.cells.area_km2.sum() / km**2 / 40)))
-    places, tree, matrices = (
-        flow_maps.places_of(key, "districts", km),
-        KDTree(run.cells[["x_km", "y_km"]].to_numpy()),
-        {},
-    )
+    places = flow_maps.places_of(key, "districts", km)
+    tree = KDTree(run.cells[["x_km", "y_km"]].to_numpy())
+    matrices = {}
     for side, days in result.days.items():
         row, _, *points = metrics.moves(days)
         ends = tuple(places.regions.of(tree.query(np.column_stack([end.real, end.imag]))[1], row) for end in points)
@@ -121,7 +118,8 @@ def _scores(result: Validation) -> None:
 
 
 def _embeddings(key: str) -> None:
-    table, zones = _embedded(key), layers.zones_of(key, 1)
+    table = _embedded(key)
+    zones = layers.zones_of(key, 1)
     left, right = st.columns([2, 3])
     clusters = sorted(table.cluster.unique().tolist())
     colour = {

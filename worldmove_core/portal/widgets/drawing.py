@@ -19,7 +19,7 @@ from worldmove_core.places.grid import cover
 from worldmove_core.places.search import choose
 from worldmove_core.portal import state, uploads
 from worldmove_core.portal.addresses import basemap
-from worldmove_core.portal.jobs.orders import boundary_of, expected_seconds
+from worldmove_core.portal.jobs.run_requests import boundary_of, expected_seconds
 from worldmove_core.portal.routes.basemap import MAX_ZOOM
 from worldmove_core.profile.surroundings import surroundings
 from worldmove_core.sources.estimate import estimate
@@ -32,7 +32,8 @@ _STYLE: dict[str, Any] = {"color": "#0b6aa2", "weight": 2, "fillOpacity": 0.15, 
 def _editable(shape: shapely.Geometry) -> shapely.Geometry:
     tolerance = 1e-5
     while shapely.get_num_coordinates(shape) > EDITABLE_VERTICES and tolerance < 0.01:
-        shape, tolerance = shape.simplify(tolerance), tolerance * 2
+        shape = shape.simplify(tolerance)
+        tolerance = tolerance * 2
     return shape
 
 
@@ -113,7 +114,8 @@ class _Sheet:
 
 
 def _sheet(over: Area | None, city: Boundary | None) -> _Sheet:
-    address, sheet = state.current(), st.session_state.get("sheet")
+    address = state.current()
+    sheet = st.session_state.get("sheet")
     if sheet is None or (sheet.terms, sheet.drawing) != ((over, city), address.area):
         is_reloaded_edit = sheet is None and address.area and address.edited == ",".join(over or ())
         start = over if over and not is_reloaded_edit else Area(token=address.area)
@@ -126,7 +128,8 @@ def on_map(near: str, from_outline: bool, upload: str, complain: Callable[[Input
 
     The address holds the last sound drawing. A city's outline or an upload lies over it, until that is edited.
     """
-    city, uploaded = _sound(near, "", complain), _sound("", upload, complain)
+    city = _sound(near, "", complain)
+    uploaded = _sound("", upload, complain)
     over = Area(token=upload) if uploaded else Area(str(city.city_id)) if city and from_outline else None
     sheet = _sheet(over, city)
     start = _sound(*sheet.start, complain)
@@ -164,7 +167,8 @@ class Preview:
 def preview(city: str, area: str) -> Preview:
     """Size up an area."""
     boundary = boundary_of(city, area)
-    cells, around = len(cover(boundary.shape_km, boundary.projection)), surroundings(boundary)
+    cells = len(cover(boundary.shape_km, boundary.projection))
+    around = surroundings(boundary)
     residents = sum_over(*estimate(boundary.shape.bounds), np.array([boundary.shape]))[0]
     return Preview(
         boundary.shape_km.area, cells, residents, around.towns, expected_seconds(cells + int(around.shape.area))

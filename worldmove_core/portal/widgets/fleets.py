@@ -19,7 +19,8 @@ COLUMNS = {
 
 def edit() -> pd.DataFrame:
     """The fleet as it has been edited."""
-    session, token = st.session_state, state.current().fleet
+    session = st.session_state
+    token = state.current().fleet
     # The editor holds changes to the table that it began with, so that table stays for as long as the editor does.
     if not session.get("fleet-editor") or "fleet-start" not in session:
         session["fleet-start"] = read_fleet(uploads.path_of(token)) if token else FLEET

@@ -25,7 +25,8 @@ def _figures(key: str) -> str:
 
 
 def _note(run: Run) -> None:
-    info, statuses = run.info, {label.status for label in run.inputs.values()}
+    info = run.info
+    statuses = {label.status for label in run.inputs.values()}
     summary = " and ".join(status for status in ("measured", "supplied", "estimated") if status in statuses)
     with st.popover(f"Data: {summary}", type="tertiary", icon=":material/info:"):
         outsiders = info["people"] - info["residents"]

@@ -20,7 +20,9 @@ def ask(label: str, on_change: Callable[[], None] = lambda: None) -> TraceFile |
     session = st.session_state
 
     def change() -> None:
-        session.previews, session.remembered, session.traces = {}, {}, None
+        session.previews = {}
+        session.remembered = {}
+        session.traces = None
         if upload := session.get("upload-traces"):
             file = UserFile(Path(uploads.safe_name(upload.name)), "traces")
             session.traces = TraceFile(upload.file_id, file, upload.getvalue())

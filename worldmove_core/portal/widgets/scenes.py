@@ -64,7 +64,8 @@ def _scale(values: NDArray, measure: str) -> Scene:
 
 def heat(key: str, km: int, measure: str, unit: str, clocks: list[int], only: Selection = EVERYONE) -> Scene:
     """Zones coloured by a measure. `clocks` has the first moment of each pane, and is empty for a still map."""
-    values, address = layers.frames(key, km, measure, only), f"{prefix()}/runs/{key}/layers/{km}"
+    values = layers.frames(key, km, measure, only)
+    address = f"{prefix()}/runs/{key}/layers/{km}"
     scene = {"kind": "heat", "zones": f"{address}/zones", "values": f"{address}/{measure}{_query(only)}", "unit": unit}
     return {**_frame(key), **scene, **_scale(values, measure), "moments": len(values), "clocks": clocks}
 

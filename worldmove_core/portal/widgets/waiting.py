@@ -56,22 +56,24 @@ def _in_background(job: Job, on_cancel: Callable[[], None]) -> None:
         st.rerun()
 
 
-def _key_of(order: Work, has_earlier: bool) -> str | None:
-    """The key of an order's run; or None, with the reason on the page."""
-    session, digest = st.session_state, hashlib.sha256(repr(order).encode()).hexdigest()[:12]
-    known, failed = session.setdefault("runs", {}), session.setdefault("failures", {})
-    if (job := session.get("job")) and job[0] != order:
+def _key_of(request: Work, has_earlier: bool) -> str | None:
+    """The key of a request's run; or None, with the reason on the page."""
+    session = st.session_state
+    digest = hashlib.sha256(repr(request).encode()).hexdigest()[:12]
+    known = session.setdefault("runs", {})
+    failed = session.setdefault("failures", {})
+    if (job := session.get("job")) and job[0] != request:
         session.pop("job")[1].leave(_visitor())  # a visitor who has changed their mind leaves no job behind
-    if order in known and cache.touch(known[order]):
-        return known[order]
+    if request in known and cache.touch(known[request]):
+        return known[request]
     if state.current().cancelled == digest:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.info("Cancelled." + " This is the run before your change." * has_earlier)
             st.button("Start again", type="primary", on_click=state.keep, kwargs={"cancelled": ""})
         return None
-    if order not in failed:
+    if request not in failed:
         if "job" not in session or session.job[1].cancelled:
-            session.job = order, QUEUE.submit(order, admit)
+            session.job = request, QUEUE.submit(request, admit)
         (job := session.job[1]).watch(_visitor())
         if has_earlier and not job.ended.wait(_BRIEF_SECONDS):
             _in_background(job, lambda: state.keep(cancelled=digest))
@@ -79,21 +81,21 @@ def _key_of(order: Work, has_earlier: bool) -> str | None:
         wait_for(job, lambda: state.keep(cancelled=digest))
         del session.job
         if not job.error:
-            known[order] = job.result
+            known[request] = job.result
             return job.result
-        failed[order] = job.error
+        failed[request] = job.error
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.error(plain(failed[order]) + " This is the run before your change." * has_earlier)
+        st.error(plain(failed[request]) + " This is the run before your change." * has_earlier)
         st.button("Try again", on_click=failed.clear)
     return None
 
 
-def run_key(order: Work, place: object) -> tuple[str, bool]:
-    """The key of an order's run or, until there is one, of the visitor's last run of that place; and which it is."""
+def run_key(request: Work, place: object) -> tuple[str, bool]:
+    """The key of a request's run or, until there is one, of the visitor's last run of that place; and which it is."""
     last_place, last = st.session_state.get("last_run", (None, ""))
     has_earlier = last_place == place and cache.touch(last)
     with st.container():  # always there, so that the map below keeps its place and is not made anew
-        key = _key_of(order, has_earlier)
+        key = _key_of(request, has_earlier)
     if not (key or has_earlier):
         st.stop()
     st.session_state.last_run = place, key or last

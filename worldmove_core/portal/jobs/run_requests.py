@@ -57,8 +57,8 @@ class Opening:
 
 
 @dataclass(frozen=True)
-class Order:
-    """A place, its inputs as names or upload tokens, and settings. Equal orders share one job."""
+class RunRequest:
+    """A place, its inputs as names or upload tokens, and settings. Equal requests share one job."""
 
     city: str = ""
     area: str = ""
@@ -75,7 +75,8 @@ class Order:
     hosted: bool = False  # the server has visitors other than its owner
 
     def __post_init__(self) -> None:
-        people, days = self.settings.people or DEFAULT_PEOPLE, self.settings.days
+        people = self.settings.people or DEFAULT_PEOPLE
+        days = self.settings.days
         if people > MAX_PEOPLE or days > MAX_DAYS or people * days > MAX_PERSON_DAYS:
             raise InputError(
                 f"The portal generates at most {MAX_PEOPLE:,} people, {MAX_DAYS} days and {MAX_PERSON_DAYS:,} "
@@ -88,7 +89,7 @@ class Order:
 
     def execute(self, progress: Progress) -> str:
         """Make the run, or find it in the cache, and return its key."""
-        if self == Order(self.city, hosted=self.hosted) and (ready := precomputed.fetch(choose(self.city)[0].id)):
+        if self == RunRequest(self.city, hosted=self.hosted) and (ready := precomputed.fetch(choose(self.city)[0].id)):
             return ready.folder.name
         profile = make_profile(
             boundary_of(self.city, self.area),

@@ -19,11 +19,14 @@ _PEOPLE_A_PART = 5000
 def _exact(run: Run, spots: Spots, stays: pd.DataFrame) -> pd.DataFrame:
     keys = np.column_stack([stays.person, stays.cell, stays.activity.cat.codes])
     moved = (np.diff(keys, axis=0, prepend=-1) != 0).any(axis=1)
-    stays, (person, cell, activity) = stays[moved], keys[moved].T
-    lonlat, slot = spots.locate(person, cell, activity), stays.day.to_numpy(int) * SLOTS + stays.start_slot.to_numpy()
+    stays = stays[moved]
+    person, cell, activity = keys[moved].T
+    lonlat = spots.locate(person, cell, activity)
+    slot = stays.day.to_numpy(int) * SLOTS + stays.start_slot.to_numpy()
     km = np.abs(np.diff(run.projection.to_km(lonlat) @ [1, 1j], prepend=0)) * (slot > 0)
     # A slot belongs to the stay at its middle, so the change falls within a quarter of an hour of the slot's start.
-    first, (mode, minutes) = slot == 0, modes_and_minutes(stays, km)
+    first = slot == 0
+    mode, minutes = modes_and_minutes(stays, km)
     middle = (slot + chance(person) - 0.5) * 1800 * ~first
     before = TRIP_ROOM * np.diff(middle, prepend=0) * ~first
     after = TRIP_ROOM * (np.where(np.roll(first, -1), run.info["days"] * 86_400, np.roll(middle, -1)) - middle) * ~first
