@@ -73,8 +73,10 @@ def test_weekends_fall_on_the_countrys_own_days(city, rest):
 
 
 def test_people_return_to_known_places():
-    secondary = wm.generate("Nairobi", people=2000).stays.query("activity in ['shop', 'leisure', 'other']")
-    assert secondary.duplicated(["person", "cell"]).mean() > 0.2
+    stays = wm.generate("Nairobi", people=2000).stays.dropna(subset="mode")
+    secondary = stays.query("activity in ['shop', 'leisure', 'other']")
+    is_often_out = secondary.groupby("person").day.transform("size") >= 5
+    assert secondary.duplicated(["person", "cell"])[is_often_out].mean() > 0.24
 
 
 def test_a_drawn_box_is_no_island(data):

@@ -24,6 +24,7 @@ _WEEKS = {
 _STANDARD_WORK = np.array([8, 17])
 _STANDARD_SCHOOL = np.array([8, 14.5])
 SECOND_SHIFT_SLOTS = (22, 32)  # in which a pupil's day begins, on a school's second shift
+_LONGEST_SLOTS = 36  # at work or school; a survey's longer days have lost a trip
 _LATE_SLOT = 28  # customs do not bear on hours that begin from here on
 
 
@@ -61,7 +62,8 @@ def shifted(hours: NDArray, slots: NDArray) -> NDArray:
     """Starts and ends, (n, 2), moved by some slots, which may be fractions. A night shift stays open."""
     start, end = (hours + slots).T
     start = start.clip(1, SLOTS - 2)
-    return np.column_stack([start, np.where(hours[:, 1] == SLOTS, SLOTS, end.clip(start + 1, SLOTS - 1))])
+    latest = np.minimum(start + _LONGEST_SLOTS, SLOTS - 1)
+    return np.column_stack([start, np.where(hours[:, 1] == SLOTS, SLOTS, end.clip(start + 1, latest))])
 
 
 @cache

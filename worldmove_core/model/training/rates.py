@@ -63,6 +63,7 @@ def _effects_in(days: pd.DataFrame) -> list[tuple[NDArray, NDArray]]:
     ranks = (out.groupby("role").trips.rank() - 0.5) / out.groupby("role").trips.transform("size")
     scores = pd.Series(ndtri(ranks), out.index)
     scores -= scores.groupby(out.role).transform("mean")
+    # Ties shrink the scores, which their variance undoes.
     return [*found, _means(scores / max(scores.var(), 0.1), out, out.segment, SEGMENTS)]
 
 
@@ -81,6 +82,7 @@ def five_day_weekend(days: pd.DataFrame, customs: Customs) -> NDArray:
     parts = (days[days.weekday == weekday] for weekday in (SATURDAY, SUNDAY))
     ratios = np.array([shares_of(some) / usual if len(some) else [np.nan] * 3 for some in parts])
     ratios[0, 1:] -= customs.saturday
+    # Of those who then go to work or school, some would have gone out anyway.
     ratios[0, 0] -= customs.saturday @ usual[1:] * (1 - usual[0]) / max(1 - usual[1:].sum(), 0.01) / usual[0]
     return ratios.clip(max=1.2)
 
@@ -109,10 +111,9 @@ def _rates_of(survey: Respondents, ages: AgeProfile, effects: Effects) -> Rates:
     out = days[days.chain != "H"]
     outing = probit_shift(np.r_[effects.outing, 0][free.segment], free.weight.to_numpy(), shares_of(free)[0])
     attending = (np.array([work, study]) / np.maximum([employed, students], 1e-9)).clip(0.02, 0.98)
-    # A run's week is in term.
     return Rates(
         attending[0],
-        np.nan if survey.all_year else attending[1],
+        np.nan if survey.all_year else attending[1],  # a run's week is in term
         ndtr(outing),
         np.average(out.trips, weights=out.weight),
     )
