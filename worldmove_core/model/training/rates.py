@@ -20,7 +20,6 @@ PRIOR_PEOPLE = 60  # a segment's effect is shrunk as if it had so many more peop
 LEAST_WEEKEND_DAYS = 1000
 # Where no survey labels enough weekend days: Saturday and Sunday against a weekday, going out, to work and to study.
 ASSUMED_WEEKEND = np.array([[0.8, 0.4, 0.1], [0.75, 0.2, 0.05]])
-ASSUMED_SCHOOLING = 0.8  # where no survey is of term time alone
 # These speak only for their own countries: the copy of one is damaged, and the other followed a pandemic.
 UNREPRESENTATIVE = ("buenos_aires", "nhts")
 _MEASURES = ["attendance", "schooling", "outing", "trips"]
@@ -111,12 +110,7 @@ def _rates_of(survey: Respondents, ages: AgeProfile, effects: Effects) -> Rates:
     out = days[days.chain != "H"]
     outing = probit_shift(np.r_[effects.outing, 0][free.segment], free.weight.to_numpy(), shares_of(free)[0])
     attending = (np.array([work, study]) / np.maximum([employed, students], 1e-9)).clip(0.02, 0.98)
-    return Rates(
-        attending[0],
-        np.nan if survey.all_year else attending[1],  # a run's week is in term
-        ndtr(outing),
-        np.average(out.trips, weights=out.weight),
-    )
+    return Rates(attending[0], attending[1], ndtr(outing), np.average(out.trips, weights=out.weight))
 
 
 def read_summaries(path: Path) -> pd.DataFrame:
@@ -144,17 +138,21 @@ def regional_rates(
     """The rates of each of the `areas_of` the surveyed countries.
 
     Surveys differ by method as much as by place, so each is the median of its cities, in which the next wider area also
-    has a vote. A city with only a summary has the surveys' rates, moved until as many of its people stay home.
+    has a vote. A city with only a summary, or whose survey takes in the holidays, has the others' rates, moved until as
+    many of its people stay home.
     """
-    rows = [{"city": s.city, "country": s.country_code, **asdict(_rates_of(s, ages, effects))} for s in surveys]
-    sound = pd.DataFrame(rows).query("city not in @UNREPRESENTATIVE")
-    typical = (sound if len(sound) else pd.DataFrame(rows))[_MEASURES].median().fillna(ASSUMED_SCHOOLING)
-    for row in summaries.to_dict("records"):
+    own = pd.DataFrame(
+        {"city": s.city, "country": s.country_code, **asdict(_rates_of(s, ages, effects))} for s in surveys
+    )
+    own["stay_home"] = [1 - shares_of(s.days[s.days.weekday < SATURDAY])[0] for s in surveys]
+    all_year = np.array([survey.all_year for survey in surveys])
+    is_sound = ~all_year & ~own.city.isin(UNREPRESENTATIVE)
+    typical = own[is_sound | ~is_sound.any()][_MEASURES].median()
+    rows = own[~all_year].to_dict("records")
+    for row in own[all_year].to_dict("records") + summaries.to_dict("records"):
         country = countries()[row["country"]]
-        known = {}
-        if not np.isnan(row["stay_home"]):
-            people = Participation(composition(country, ages, country.employed), Rates(*typical), effects)
-            known = asdict(people.with_stay_home(row["stay_home"]).rates)
+        people = Participation(composition(country, ages, country.employed), Rates(*typical), effects)
+        known = {} if np.isnan(row["stay_home"]) else asdict(people.with_stay_home(row["stay_home"]).rates)
         rows.append({**known, "city": row["city"], "country": row["country"], "trips": row["trips"]})
     cities = pd.DataFrame(rows).groupby(["country", "city"], as_index=False)[_MEASURES].mean()
     areas = [
