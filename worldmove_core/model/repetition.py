@@ -55,7 +55,9 @@ class UsualHours:
 class PersonalEffects:
     """Standard normal effects of some people, and each day's draws about them."""
 
-    def __init__(self, repetition: Repetition, agents: Agents, channels: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, repetition: Repetition, agents: Agents, home_working: float, channels: int, rng: np.random.Generator
+    ) -> None:
         is_student = agents.status == Status.STUDENT
         workers = np.flatnonzero(agents.status == Status.EMPLOYED)
         self._repetition = repetition
@@ -64,7 +66,7 @@ class PersonalEffects:
         self._weekday, other, self._outing, self._chain = rng.standard_normal((4, len(is_student)), np.float32)
         # The workers' effects are dealt out again, so that those on which they seldom go fall to home workers.
         is_local = agents.cells[workers, 0] == agents.cells[workers, 1]
-        ranked = workers[np.argsort(self._weekday[workers] + HOME_WORKING * is_local)]
+        ranked = workers[np.argsort(self._weekday[workers] + home_working * is_local)]
         self._weekday[ranked] = np.sort(self._weekday[workers])
         self._weekend = repetition.weekend * self._weekday + (1 - repetition.weekend**2) ** 0.5 * other
         self._timing = rng.standard_normal((len(is_student), channels), np.float32)

@@ -19,7 +19,7 @@ from worldmove_core.model.modes import ModeChoice
 from worldmove_core.model.networks.vectors import PLACES_WIDTH
 from worldmove_core.model.participation import Participation
 from worldmove_core.model.population import AGE_OF, SCHOOL_LEAVING_AGE, Status
-from worldmove_core.model.repetition import PersonalEffects, UsualHours
+from worldmove_core.model.repetition import HOME_WORKING, PersonalEffects, UsualHours
 from worldmove_core.model.sampling import inverse_cdf
 from worldmove_core.model.scheduler import Scheduler
 from worldmove_core.model.schools import Schools
@@ -132,7 +132,9 @@ class WeekGenerator:
         rng = self._rng
         repetition = self._model.repetition
         routines = self._routines(agents)
-        effects = PersonalEffects(repetition, agents, self._scheduler.timing.width, rng)
+        # A fine-tuned model's commutes were fitted to trips, and so hold no home workers.
+        home_working = HOME_WORKING * (self._model.commute_factors is None)
+        effects = PersonalEffects(repetition, agents, home_working, self._scheduler.timing.width, rng)
         memory = PreferentialReturn(len(agents), rng)
         timetable = Timetable(routines.points[:, day.HOME], routines.cells[:, day.HOME], len(weekdays))
         # The week's diaries have few children, whose timetables are taken to be as steady as workers' hours.
