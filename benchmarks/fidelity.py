@@ -132,7 +132,7 @@ def privacy() -> None:
     results = {"Bundled": attack(load(BUNDLED_MODEL, "").networks, *sides)}
     tuned = []
     overfitted = []
-    for city in ("santiago", "melbourne", "buenos_aires"):
+    for city in CITIES:
         with tempfile.TemporaryDirectory() as scratch:
             files = _halves(city, Path(scratch))
             survey = _read(city)

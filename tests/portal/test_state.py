@@ -44,6 +44,7 @@ def test_a_drawing_outlasts_everything(page, drawn, tmp_path):
     expect(page.get_by_text("bad.geojson: The boundary holds no polygon")).to_be_in_viewport()
     is_there()
     page.get_by_role("button", name="Remove").click()
+    expect(page.get_by_role("button", name="Remove")).to_have_count(0)
     is_there()
     (box := page.get_by_role("textbox", name="Go to a city")).fill("Thika")
     box.press("Enter")

@@ -12,7 +12,8 @@ from worldmove_core.model.networks.timing import Timing
 
 GRID = np.linspace(-10, 10, 101)  # a channel's values, at which its corrections are kept
 PRIOR_DAYS = 100  # a correction is shrunk as if so many more days needed none
-_QUANTILES = np.linspace(0.004, 0.996, 249)
+DAYS_A_QUANTILE = 25  # so that the map does not follow single people
+MOST_QUANTILES = 249
 
 
 def fit_corrections(timing: Timing, days: Conditioning, real: NDArray, generated: NDArray, source: NDArray) -> NDArray:
@@ -22,8 +23,9 @@ def fit_corrections(timing: Timing, days: Conditioning, real: NDArray, generated
     corrections = np.zeros((timing.class_count, len(GRID)), np.float32)
     for kind in np.unique(classes):
         at = row[classes == kind], channel[classes == kind]
-        have, want = (np.quantile(vectors[at], _QUANTILES) for vectors in (generated, real))
         distinct = len(np.unique(source[at[0]]))
+        quantiles = np.linspace(0, 1, 2 + np.clip(distinct // DAYS_A_QUANTILE, 1, MOST_QUANTILES))[1:-1]
+        have, want = (np.quantile(vectors[at], quantiles) for vectors in (generated, real))
         corrections[kind] = np.interp(GRID, have, want - have) * distinct / (distinct + PRIOR_DAYS)
     return corrections
 

@@ -51,9 +51,7 @@ def _settings() -> dict[str, Any]:
     ]
     with st.expander("Mode shares, % of trips"), st.container(horizontal=True):
         modes = {
-            mode: st.number_input(
-                mode.capitalize(), 0, 100, None, 5, placeholder="Estimated", key=mode, width=140, **LINKED
-            )
+            mode: st.number_input(mode.capitalize(), 0, 100, None, 5, placeholder="Auto", key=mode, width=140, **LINKED)
             for mode in MODES
         }
     model = controls.upload("A fine-tuned model", "model", ["safetensors"])
