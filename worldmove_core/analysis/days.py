@@ -33,10 +33,10 @@ def days_in(stays: pd.DataFrame, people: pd.DataFrame, cells: pd.DataFrame, coun
     return Diaries(first.person.to_numpy(), weekday, owners.weight.to_numpy(), points[owners.home], xy, activity)
 
 
-def generated_days(run: Run) -> Diaries:
+def generated_days(run: Run, most_days: int = MOST_DAYS) -> Diaries:
     """The days of a run's first residents."""
     stays = next(run.parts("stays"))
-    stays = stays[run.people.inside.to_numpy()[stays.person] & (stays.person < MOST_DAYS // run.info["days"])]
+    stays = stays[run.people.inside.to_numpy()[stays.person] & (stays.person < most_days // run.info["days"])]
     return days_in(stays, run.people, run.cells, run.info["place"]["country_code"])
 
 

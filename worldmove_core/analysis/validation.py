@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from worldmove_core.analysis import laws, metrics, verdict
-from worldmove_core.analysis.days import days_of_file, generated_days
+from worldmove_core.analysis.days import MOST_DAYS, days_of_file, generated_days
 from worldmove_core.files.user_file import File, user_files
 from worldmove_core.model.diaries import Diaries
 from worldmove_core.run.folder import Run
 
+DAYS_ALONE = 28_000  # enough for quantiles and exponents; flows against a file need more
 SURVEYED = ("AR", "AU", "BR", "CL", "FR")
 COVERAGE = "Surveys with coordinates back the bundled model only in Argentina, Australia, Brazil, Chile and France."
 
@@ -71,7 +72,7 @@ def validate(
     """Check a run. `against` is a file of traces, and the rest is its `Reading`."""
     run = run if isinstance(run, Run) else Run(run)
     files = user_files({"traces": against}, columns=columns, time_zone=time_zone, **reading)
-    days = {"generated": metrics.snapped(generated_days(run))}
+    days = {"generated": metrics.snapped(generated_days(run, MOST_DAYS if files else DAYS_ALONE))}
     scores = {}
     report = {}
     account = ""
