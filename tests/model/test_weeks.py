@@ -30,6 +30,13 @@ def test_people_keep_their_hours(city, purpose, least, most):
     assert least <= 30 * regulars["std"].median() <= most
 
 
+def test_children_keep_to_their_timetable_and_nobody_shops_overnight(city):
+    lessons = flows.trips(city.stays).merge(city.people).query("purpose == 'education' and age < 20")
+    starts = lessons.groupby(["person", "day"]).slot.min().groupby("person")
+    assert (starts.max() - starts.min()).quantile(0.99) <= 2
+    assert city.stays.query("activity == 'shop' and end_slot == 48").empty
+
+
 def test_people_move_around_midnight(city):
     trips = flows.trips(city.stays).slot.value_counts()
     assert trips[1] < trips[0] < 2 * trips[47]
@@ -41,7 +48,7 @@ def test_a_days_hours_have_the_spread_of_the_usual_ones(seed, correlation):
     group = np.arange(4000) % 2
     usual = rng.poisson([16, 34], (4000, 2))
     usual[group == 1] = 40, 48
-    today = UsualHours(usual, group, rng).on_a_day(np.full(4000, correlation), rng)
+    today = UsualHours(usual, group, rng).on_a_day(np.full(4000, correlation), np.full(4000, np.inf), rng)
     assert (today[group == 1] == [40, 48]).all()
     assert today[group == 0].std(axis=0) == pytest.approx(usual[group == 0].std(axis=0), rel=0.06)
 

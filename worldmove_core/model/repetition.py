@@ -38,18 +38,20 @@ class UsualHours:
 
     def __init__(self, hours: NDArray, group: NDArray, rng: np.random.Generator) -> None:
         size = np.bincount(group)
+        self._usual = hours
         self._first = (np.cumsum(size) - size)[group, None]
         self._size = size[group, None]
         order = np.argsort(100.0 * group[:, None] + hours + rng.uniform(0, 0.01, (len(hours), 1)), axis=0)
         self._sorted = np.take_along_axis(hours, order, axis=0)
         self._scores = ndtri((np.argsort(order, axis=0) - self._first + 0.5) / self._size)
 
-    def on_a_day(self, correlation: NDArray, rng: np.random.Generator) -> NDArray:
-        """A day's hours. `correlation` is each person's, between two days."""
+    def on_a_day(self, correlation: NDArray, reach: NDArray, rng: np.random.Generator) -> NDArray:
+        """A day's hours. Each person has a `correlation` between two days, and strays by at most `reach` slots."""
         share = correlation[:, None]
         scores = share**0.5 * self._scores + (1 - share) ** 0.5 * rng.standard_normal(share.shape)
         rank = np.minimum(ndtr(scores) * self._size, self._size - 1).astype(np.intp)
-        return np.take_along_axis(self._sorted, self._first + rank, axis=0)
+        drawn = np.take_along_axis(self._sorted, self._first + rank, axis=0)
+        return drawn.clip(self._usual - reach[:, None], self._usual + reach[:, None])
 
 
 class PersonalEffects:

@@ -37,6 +37,10 @@ class Timetable:
         person, today = np.nonzero(np.take_along_axis(self.activity, last[..., None], axis=2)[..., 0] != Activity.HOME)
         evening = (person, today, last[person, today])
         tomorrow = (today + 1) % self.start.shape[1]
+        # Nobody shops overnight: such a day in a survey has lost its last trip.
+        self.activity[evening] = np.where(
+            self.activity[evening] == Activity.SHOP, Activity.OTHER, self.activity[evening]
+        )
         for values in (self.point, self.cell, self.activity):
             values[person, tomorrow, 0] = values[evening]
         at_anchor = self.activity[evening] < Activity.SHOP

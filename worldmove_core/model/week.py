@@ -137,15 +137,16 @@ class WeekGenerator:
         effects = PersonalEffects(repetition, agents, home_working, self._scheduler.timing.width, rng)
         memory = PreferentialReturn(len(agents), rng)
         timetable = Timetable(routines.points[:, day.HOME], routines.cells[:, day.HOME], len(weekdays))
-        # The week's diaries have few children, whose timetables are taken to be as steady as workers' hours.
+        # The week's diaries have few children, who are taken to keep within a slot of their timetable.
         at_college = (agents.status == Status.STUDENT) & (AGE_OF[agents.segment] >= SCHOOL_LEAVING_AGE)
         regularity = np.where(at_college, repetition.study_hours, repetition.work_hours)
+        reach = np.where((agents.status == Status.STUDENT) & ~at_college, 1, np.inf)
         for today, weekday in enumerate(weekdays):
             report(today / len(weekdays))
             who, role = self._participants(agents, weekday, effects)
             if not len(who):
                 continue
-            hours = customs.shifted(routines.hours.on_a_day(regularity, rng), routines.offsets)[who].round()
+            hours = customs.shifted(routines.hours.on_a_day(regularity, reach, rng), routines.offsets)[who].round()
             hours[role == Role.FREE] = 0
             ends = who[:, None], np.where(role[:, None] == Role.FREE, day.HOME, [day.HOME, ANCHOR])
             days = self._index.conditioning(
