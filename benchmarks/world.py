@@ -18,6 +18,7 @@ from worldmove_core.analysis import flows, summaries
 from worldmove_core.places.boundary import Boundary
 from worldmove_core.places.catalogue import City
 from worldmove_core.profile.build import build
+from worldmove_core.profile.cells import km_between
 from worldmove_core.profile.inputs import Choices, gather
 from worldmove_core.run.batch import select
 
@@ -34,13 +35,13 @@ PLAUSIBLE = {
 
 def figures(folder: Path) -> dict[str, object]:
     run = wm.Run(folder)
-    weekdays = flows.days_of(run, False)
+    weekdays = run.days_of(False)
     trips = flows.trips(summaries.residents_stays(run))
     away = 1 - summaries.rhythm(run, weekdays).home
     density = run.info["population"] / run.cells.area_km2[run.cells.inside].sum()
     rate = trips.day.isin(weekdays).sum() / len(weekdays) / run.info["residents"]
-    commute = np.average(summaries.km_between(run, run.od), weights=run.od.commuters)
-    values = run.info["population"], density, summaries.km_between(run, trips).mean(), commute, rate, away[7], away[24]
+    commute = np.average(km_between(run.cells, run.od), weights=run.od.commuters)
+    values = run.info["population"], density, km_between(run.cells, trips).mean(), commute, rate, away[7], away[24]
     return {"city": run.name, **dict(zip(PLAUSIBLE, values, strict=True))}
 
 

@@ -9,7 +9,7 @@ from worldmove_core.places.search import choose
 from worldmove_core.portal import state, uploads
 from worldmove_core.portal.jobs.run_requests import Opening, boundary_of
 from worldmove_core.portal.views import downloads, settings
-from worldmove_core.portal.widgets import controls, header, waiting
+from worldmove_core.portal.widgets import controls, header, opened
 from worldmove_core.portal.widgets.text import plain
 
 VIEWS = {
@@ -18,6 +18,8 @@ VIEWS = {
     "Trajectories": "trajectories",
     "Profile": "profile",
     "Charts": "summaries",
+    "What if": "what_if",
+    "Compare": "compare",
     "Validate": "validation",
     "Analyse": "analyses",
     "Download": "downloads",
@@ -36,9 +38,10 @@ with top:
     st.title(plain(title), anchor=False, width="stretch")
     city_id = str(city.id) if city else ""
     request = Opening(chosen.file) if chosen.file else settings.request_for(city_id, chosen.area, notices)
-key, is_current = waiting.run_key(request, (city, chosen.area, chosen.file))
+shown = opened.open_run(request, (city, chosen.area, chosen.file))
+key = shown.key
 link = downloads.address(key, "zip")
-top.link_button("Download zip", link, type="primary", icon=":material/download:", disabled=not is_current)
+top.link_button("Download zip", link, type="primary", icon=":material/download:", disabled=not shown.is_current)
 header.show(key, not chosen.file)
 
 with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):

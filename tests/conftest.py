@@ -110,3 +110,8 @@ def services(monkeypatch, tmp_path):
     yield server
     server.shutdown()
     server.server_close()
+
+
+@pytest.fixture(scope="session")
+def city(_isolated):
+    return wm.generate("Nairobi", people=6000)

@@ -8,14 +8,9 @@ import geopandas as gpd
 import numpy as np
 import pytest
 import shapely
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import sparse
-from scipy.optimize import brentq
 
 import worldmove_core as wm
 from worldmove_core.analysis.emissions import speed
-from worldmove_core.analysis.epidemic import seir
 from worldmove_core.analysis.exposure import gini
 from worldmove_core.analysis.fleet import kg_a_km
 
@@ -50,40 +45,6 @@ def test_travel_evens_out_the_parks_of_las_palmas(data):
     summary = wm.exposure(wm.generate("Las Palmas", people=3000), data / "samples" / "las_palmas_2023.osm.pbf").summary
     assert 1 < summary["Mean at home"] < 20
     assert summary["Gini along the week"] < summary["Gini at home"]
-
-
-@given(st.integers(0, 99), st.floats(1.3, 4))
-def test_an_epidemic_conserves_people_and_reaches_the_known_final_size(seed, r0):
-    population = np.random.default_rng(seed).uniform(1e4, 1e6, 5)
-    well_mixed = sparse.csr_array(np.tile(population / population.sum(), (5, 1)))
-    states = seir(well_mixed, population, 0, wm.Disease(r0=r0, home_share=0, trips_cut=0)).zones
-    assert np.allclose(states.sum(axis=1), population)
-    assert states[-1, 3].sum() / population.sum() == pytest.approx(
-        brentq(lambda z: 1 - z - np.exp(-r0 * z), 0.01, 1), abs=2e-3
-    )
-
-
-def test_cutting_trips_shrinks_an_epidemic(town, command, tmp_path):
-    assert (
-        command("analyse", "epidemic", town.folder, "--start=-21.95,64.07", "--trips-cut", 0.5, "--out", tmp_path)[0]
-        == 0
-    )
-    summary = json.loads((tmp_path / "summary.json").read_text())["summary"]
-    assert summary["Per cent infected, trips cut"] < summary["Per cent infected, as usual"] - 10
-
-
-def test_a_slow_epidemic_runs_to_its_end_however_few_days_are_shown(town):
-    whole, brief = (wm.epidemic(town, disease=wm.Disease(trips_cut=0.7, days=days)) for days in (None, 30))
-    toll = 100 * brentq(lambda z: 1 - z - np.exp(-2 * (0.4 + 0.6 * 0.3) * z), 0.01, 1)
-    assert whole.summary == brief.summary
-    assert whole.summary["Per cent infected, trips cut"] == pytest.approx(toll, abs=1.5)
-    assert whole.summary["Day of the peak, trips cut"] > 240
-    assert (whole.tables["curves"].infectious.iloc[-1] < 1, brief.tables["curves"].day.max()) == (True, 30)
-
-
-def test_cutting_trips_does_nothing_when_nobody_travels():
-    summary = wm.epidemic(wm.generate("Suva", people=200, stay_home=1), disease=wm.Disease(r0=5)).summary
-    assert summary["Per cent infected, trips cut"] == summary["Per cent infected, as usual"] > 0
 
 
 @pytest.mark.parametrize(
@@ -144,4 +105,4 @@ def test_the_notebook_runs():
     import nbformat
 
     notebook = nbclient.execute(nbformat.read(EXAMPLES / "first_week.ipynb", 4))
-    assert "Per cent infected" in str(notebook.cells[-1].outputs)
+    assert "lowers the peak by" in str(notebook.cells[-1].outputs)

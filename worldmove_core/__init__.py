@@ -13,12 +13,15 @@ from worldmove_core.errors import InputError
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from worldmove_core.analysis.comparison import compare
     from worldmove_core.analysis.emissions import Traffic, emissions
-    from worldmove_core.analysis.epidemic import Disease, epidemic
+    from worldmove_core.analysis.epidemic import epidemic
     from worldmove_core.analysis.exposure import exposure
     from worldmove_core.analysis.finetuning import finetune
     from worldmove_core.analysis.prediction import prediction
+    from worldmove_core.analysis.seir import Disease
     from worldmove_core.analysis.validation import validate
+    from worldmove_core.exports.arrays import to_array
     from worldmove_core.exports.formats import export
     from worldmove_core.places.search import search
     from worldmove_core.progress import bars
@@ -26,16 +29,20 @@ if TYPE_CHECKING:
     from worldmove_core.run.batch import batch
     from worldmove_core.run.folder import Run
     from worldmove_core.run.published import open_published
+    from worldmove_core.run.scenarios.making import scenario
     from worldmove_core.run.settings import Settings
 else:
     # Loaded on first use, so that listing cities does not wait for pandas.
     _MODULES = {
+        "analysis.comparison": ("compare",),
         "analysis.emissions": ("Traffic", "emissions"),
-        "analysis.epidemic": ("Disease", "epidemic"),
+        "analysis.epidemic": ("epidemic",),
         "analysis.exposure": ("exposure",),
         "analysis.finetuning": ("finetune",),
         "analysis.prediction": ("prediction",),
+        "analysis.seir": ("Disease",),
         "analysis.validation": ("validate",),
+        "exports.arrays": ("to_array",),
         "exports.formats": ("export",),
         "places.search": ("search",),
         "progress": ("bars",),
@@ -43,6 +50,7 @@ else:
         "run.batch": ("batch",),
         "run.folder": ("Run",),
         "run.published": ("open_published",),
+        "run.scenarios.making": ("scenario",),
         "run.settings": ("Settings",),
     }
 
@@ -61,6 +69,7 @@ __all__ = [
     "Traffic",
     "bars",
     "batch",
+    "compare",
     "emissions",
     "epidemic",
     "export",
@@ -70,7 +79,9 @@ __all__ = [
     "make_profile",
     "open_published",
     "prediction",
+    "scenario",
     "search",
+    "to_array",
     "validate",
 ]
 

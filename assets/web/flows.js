@@ -8,7 +8,7 @@ const PIXELS_A_FLOW = 5500;
 const [PALE, DARK, INWARD, OUTWARD, JOBS] = [[125, 180, 215], [8, 58, 107], [0, 114, 178], [213, 94, 0], [240, 170, 30]];
 
 /** The corners, in degrees, of an arrow between two circles. It keeps to the right of the line between them. */
-function arrow(viewport, from, to, width, gaps) {
+export function arrow(viewport, from, to, width, gaps) {
   const [[x0, y0], [x1, y1]] = [from, to].map((position) => viewport.projectFlat(position));
   const pixel = 2 ** -viewport.zoom;
   const length = Math.hypot(x1 - x0, y1 - y0) / pixel || 1;
@@ -20,7 +20,7 @@ function arrow(viewport, from, to, width, gaps) {
 }
 
 /** A bearing from another place says little, unless it is one of the busiest. */
-const isWorthAName = (place, rank) => place && (rank < 8 || !/^\d+ km /.test(place.name));
+export const isWorthAName = (place, rank) => place && (rank < 8 || !/^\d+ km /.test(place.name));
 
 function holds(ring, [x, y]) {
   const crossings = ring.slice(1).filter(([x1, y1], at) => y1 > y !== ring[at][1] > y && x < x1 + ((y - y1) * (ring[at][0] - x1)) / (ring[at][1] - y1));

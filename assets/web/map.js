@@ -1,4 +1,5 @@
-// The map component: turns a scene from worldmove_core/portal/scenes.py into panes, and keeps the view in the address.
+// The map component: turns a scene from worldmove_core/portal/widgets/scenes.py into panes, and keeps the view in the address.
+import { change } from "./change.js";
 import { Clock } from "./clock.js";
 import { chosenPlaces, element } from "./common.js";
 import { flows } from "./flows.js";
@@ -7,7 +8,7 @@ import { Pane } from "./pane.js";
 import { people } from "./people.js";
 import { world } from "./world.js";
 
-const DRAWINGS = { world, flows, heat, people };
+const DRAWINGS = { world, flows, heat, people, change };
 const library = new Promise((onload, onerror) =>
   document.head.append(element("script", { src: new URL("deck.js", import.meta.url), onload, onerror })),
 );

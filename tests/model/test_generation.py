@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import worldmove_core as wm
-from worldmove_core.analysis import flows, metrics, presence, summaries
+from worldmove_core.analysis import metrics, presence, summaries
 from worldmove_core.analysis.days import days_of_file, generated_days
 from worldmove_core.analysis.zones import Zones
 from worldmove_core.environment import BUNDLED_MODEL
@@ -68,7 +68,7 @@ def test_weekends_fall_on_the_countrys_own_days(city, rest):
     assert (
         sorted(run.stays[run.stays.activity == "work"].groupby("day").size().nsmallest(2).index)
         == rest
-        == flows.days_of(run, True)
+        == run.days_of(True)
     )
 
 

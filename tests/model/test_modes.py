@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import worldmove_core as wm
 from worldmove_core.analysis import flows, summaries
+from worldmove_core.profile.cells import km_between
 
 
 def test_every_trip_and_nothing_else_has_a_mode_and_a_time(city):
@@ -29,7 +30,7 @@ def test_whoever_drives_out_drives_home(city):
 
 def test_mode_and_time_follow_length(city):
     trips = flows.trips(city.stays)
-    trips = trips.assign(km=summaries.km_between(city, trips))
+    trips = trips.assign(km=km_between(city.cells, trips))
     short = trips.query("km < 1.5")
     long = trips.query("km > 8")
     assert (short["mode"] == "walk").mean() > 0.6

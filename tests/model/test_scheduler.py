@@ -15,6 +15,7 @@ from worldmove_core.model.bundle import load
 from worldmove_core.model.cell_index import CellIndex
 from worldmove_core.model.networks.timing import TIMINGS
 from worldmove_core.model.scheduler import Scheduler
+from worldmove_core.profile.cells import km_between
 
 
 def checks(run):
@@ -22,7 +23,7 @@ def checks(run):
     trips = flows.trips(run.stays).query("day < 5")
     hours = ((run.stays.end_slot - run.stays.start_slot) / 2).groupby(run.stays.activity).median()
     to_school = trips[trips.purpose == "education"]
-    km = summaries.km_between(run, to_school)
+    km = km_between(run.cells, to_school)
     age = run.people.age.to_numpy()[to_school.person]
     return {
         "most workers are in by ten": rhythm.work[20] > 0.85 * rhythm.work.max() > 0.2,

@@ -17,7 +17,7 @@ def downloaded(page, link):
     return download.value.path()
 
 
-def click_map(page, lon, lat, camera):
+def click_map(page, lon, lat, camera, on_mark=True):
     """Click a position, given the map's latitude, longitude and zoom."""
     box = page.locator(".wm-pane").bounding_box()
     size = 512 * 2 ** camera[2]
@@ -25,7 +25,7 @@ def click_map(page, lon, lat, camera):
     x = box["x"] + box["width"] / 2 + (lon - camera[1]) / 360 * size
     y = box["y"] + box["height"] / 2 - north * size
     page.mouse.move(x, y, steps=2)
-    expect(page.locator(".wm-tip")).to_be_visible()
+    expect(page.locator(".wm-tip")).to_be_visible(visible=on_mark)
     tip = page.locator(".wm-tip").inner_text()
     page.mouse.click(x, y)
     return tip

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,10 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
-from worldmove_core.analysis.regions import cell_shapes
+from worldmove_core.analysis.regions import Regions, cell_shapes, each_in_one, regions_of, zones_file
 from worldmove_core.analysis.zones import bearings
+from worldmove_core.errors import InputError
+from worldmove_core.files.user_file import File, Reading, user_files
 from worldmove_core.places import gazetteer
 from worldmove_core.places.barriers import Shores, links
 from worldmove_core.profile.land_use import blur
@@ -27,6 +29,9 @@ SPACING = 0.8
 NAMELESS_SPACING = 1.3
 JOB_WEIGHT = 2  # residents that a job counts for
 LARGEST_NAMESAKE = 4  # times a district's residents; a larger place's name is not one for that district
+PEOPLE_A_DISTRICT = 110
+DISTRICTS = (8, 120)  # about the least and the most into which an analysis divides an area
+MOST_ZONES = 1000  # of a user's own, in an analysis that relates each to every other
 _SOUNDINGS = (np.arange(5) + 0.5) / 5
 _IN_CELL_KM = 0.8
 
@@ -122,3 +127,18 @@ class Atlas:
         return Districts(
             of_cell, names.tolist(), projection.to_degrees(xy), shapely.transform(shapes, projection.to_degrees)
         )
+
+
+def zoning(run: Run, zones: File | Regions | None, people: int, **reading: Unpack[Reading]) -> Regions:
+    """A user's `zones`, as in `export`, or else named districts of a size that so many synthetic people can fill."""
+    if isinstance(zones, Regions):
+        return zones
+    file = user_files({"zones": zones_file(zones)}, **reading).get("zones", zones)
+    if file:
+        if len(regions := regions_of(run, file)) > MOST_ZONES:
+            raise InputError(f"These are {len(regions):,} zones, and the limit is {MOST_ZONES:,}. Merge some.")
+        return regions
+    km2 = run.cells.area_km2.sum() / np.clip(people / PEOPLE_A_DISTRICT, *DISTRICTS)
+    some = Atlas(run).districts(min(WIDTHS_KM, key=lambda km: abs(np.log(km**2 / km2))))
+    ids = np.arange(len(some.names))
+    return Regions(ids, some.shapes, each_in_one(some.of_cell), "zone", np.array(some.names), middles=some.lonlat)

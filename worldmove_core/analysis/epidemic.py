@@ -1,151 +1,193 @@
-"""A metapopulation SEIR model on a run's time-share matrix."""
+"""An outbreak among a run's districts and age groups, whose transmission follows the time that people share."""
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.integrate import solve_ivp
+from scipy.sparse.linalg import aslinearoperator
 
-from worldmove_core.analysis.findings import Findings, check_range
-from worldmove_core.analysis.zones import Zones, size_for
+from worldmove_core.analysis import seir
+from worldmove_core.analysis.comparison import is_one_area
+from worldmove_core.analysis.districts import zoning
+from worldmove_core.analysis.findings import Findings
+from worldmove_core.analysis.mixing import SETTINGS, Mixing
+from worldmove_core.analysis.regions import Regions
+from worldmove_core.analysis.seir import Disease
 from worldmove_core.errors import InputError
-from worldmove_core.model.day import SLOTS
+from worldmove_core.files.user_file import File, Reading
+from worldmove_core.repeatable import one_thread
+from worldmove_core.run.baseline import Baseline
 from worldmove_core.run.folder import Run
 
-STATES = ("susceptible", "exposed", "infectious", "recovered")
-FULL_TIME_OUT = 0.1  # of the day away from home; a town that goes out less has that much less transmission out of it
-LAST_CASES = 0.01  # people who are exposed or infectious, below which the outbreak has ended
-LONGEST_DAYS = 36_500  # only an outbreak whose R is within a hair of 1 outlasts this
-MAPPED_DAYS = 730
+BAND = {"low": 0.05, "median": 0.5, "high": 0.95}  # quantiles of the ensemble
+MINOR = 0.1  # of the expected toll; a smaller outbreak has died out by chance
+_DENSE_GROUPS = 1200  # beyond these, two sparse factors multiply faster than their product
+_REACH_KM = 5  # from a cell, within which a start is in the area
 
 
-@dataclass(frozen=True)
-class Disease:
-    """The defaults are illustrative, and not those of any one disease."""
+def hourly_rates(baseline: Baseline, disease: Disease) -> tuple[float, float]:
+    """The daily hazard from each hour, at home and away, among people who are all infectious.
 
-    r0: float = 2.0
-    latent_days: float = 3.0
-    infectious_days: float = 5.0
-    home_share: float = 0.4  # of transmission, which cutting trips does not reach
-    first_cases: float = 10
-    trips_cut: float = 0.3
-    days: int | None = None  # that the tables show; by default the whole outbreak
-
-    def __post_init__(self) -> None:
-        ranges = {"r0": (0, 20), "latent_days": (0.5, 60), "infectious_days": (0.5, 60), "home_share": (0, 1)}
-        for name, limits in (ranges | {"first_cases": (1, 1e6), "trips_cut": (0, 1)}).items():
-            check_range(name.replace("_", " "), getattr(self, name), *limits)
-        if self.days is not None:
-            check_range("days", self.days, 1, MAPPED_DAYS)
+    On the baseline, they give the home its share, and make R0 the dominant eigenvalue of the age groups'
+    next-generation matrix.
+    """
+    hours = np.add.reduceat(baseline.hours, range(SETTINGS), axis=1)
+    total = hours.sum(axis=0).clip(min=1e-9)
+    away = (1 - disease.home_share) / total[1:].sum() * hours[:, 1:].any()
+    rates = np.r_[disease.home_share / total[0], [away] * (SETTINGS - 1)]
+    contacts = (hours / np.maximum(baseline.people, 1e-9)[:, None] * rates) @ (hours / total).T
+    scale = disease.r0 / disease.infectious_days / max(np.abs(np.linalg.eigvals(contacts)).max(), 1e-30)
+    return rates[0] * scale, away * scale
 
 
-class Outbreak(NamedTuple):
-    """People in each state at the start of each day."""
-
-    totals: NDArray  # to the end, (days + 1, 4)
-    zones: NDArray  # for at most `MAPPED_DAYS`, (days + 1, 4, zones)
-
-
-def seir(outings: sparse.csr_array, population: NDArray, origin: int, disease: Disease) -> Outbreak:
-    """An outbreak until it ends. `outings` is the share of their time that each zone's people spend out in each."""
-    people = np.maximum(population, 1e-9)
-    visitors = outings.T.tocsr()
-    present = np.maximum(visitors @ population, 1e-9)
-    rate = disease.r0 / disease.infectious_days
-    # Those who are out meet each other, so that an average person has the share of transmission that is not at home.
-    out = (1 - disease.home_share) * (1 - disease.trips_cut) / max(present.sum() / people.sum(), FULL_TIME_OUT)
-
-    def change(_: float, state: NDArray) -> NDArray:
-        susceptible, exposed, infectious, _ = state.reshape(4, -1)
-        abroad = out * (outings @ (visitors @ infectious / present))
-        infected = rate * susceptible * (disease.home_share * infectious / people + abroad)
-        ill = exposed / disease.latent_days
-        well = infectious / disease.infectious_days
-        return np.r_[-infected, infected - ill, ill - well, well]
-
-    first = np.minimum(disease.first_cases, population) * (np.arange(len(population)) == origin)
-    state = np.array([population - first, 0 * first, first, 0 * first])
-    days = np.arange(1, 74)
-    totals = [state.sum(axis=1)]
-    zones = [state]
-    while (totals[-1][1:3].sum() > LAST_CASES and len(totals) <= LONGEST_DAYS) or len(totals) <= (disease.days or 0):
-        solved = solve_ivp(change, (0, days[-1]), state.ravel(), t_eval=days, rtol=1e-5, atol=1e-8)
-        state = (states := solved.y.T.reshape(len(days), 4, -1).clip(min=0))[-1]
-        totals += list(states.sum(axis=2))
-        zones += list(states[: MAPPED_DAYS + 1 - len(zones)])
-    return Outbreak(np.array(totals), np.array(zones))
-
-
-def _outings(zones: Zones) -> sparse.csr_array:
-    """The share of their time that each zone's residents spend away from home, in each zone."""
-    run = zones.run
-    stays = zones.run.stays.query("activity != 'home'")
-    homes = zones.of_cell[run.people.home]
-    slots = run.info["days"] * SLOTS
-    time = (stays.end_slot - stays.start_slot).to_numpy() * run.weights[stays.person] / slots
-    total = sparse.csr_array((time, (homes[stays.person], zones.of_cell[stays.cell])), (len(zones),) * 2)
-    # A zone too small for the sample has no outings of its own, and takes the town's.
-    drawn = np.bincount(homes, run.weights, len(zones))
-    usual = sparse.csr_array((drawn == 0).astype(float)[:, None]) @ sparse.csr_array(total.sum(axis=0)[None])
-    return sparse.csr_array(sparse.diags_array(1 / np.maximum(drawn, 1e-12)) @ total + usual / drawn.sum())
-
-
-def epidemic(
-    run: Run, start: tuple[float, float] | None = None, disease: Disease | None = None, km: int | None = None
-) -> Findings:
-    """An outbreak from the zone nearest to `start` (lon, lat), or the most populous; as usual and with trips cut."""
-    run.need_people()
-    zones = Zones(run, km or size_for(run, run.info["people"] / 30))
-    disease = disease or Disease()
-    population = zones.total(run.cells.population)
-    outings = _outings(zones)
-    origin = int(population.argmax())
-    if start is not None:
-        gaps = np.linalg.norm(zones.xy - run.projection.to_km(np.array([start])), axis=1)
-        if not gaps.min() < 2 * zones.km + 2:
-            raise InputError(
-                f"The start {start[0]:g},{start[1]:g} is not in {run.name}. Give longitude, then latitude."
-            )
-        origin = int(np.where(population >= 1, gaps, np.inf).argmin())
-
-    cuts = {"as usual": 0.0, "trips cut": disease.trips_cut}
-    outbreaks = {name: seir(outings, population, origin, replace(disease, trips_cut=cut)) for name, cut in cuts.items()}
-    # The tables end once both outbreaks are down to a last case.
-    ends = [np.flatnonzero(np.r_[True, totals[:, 1:3].sum(axis=1) >= 1])[-1] for totals, _ in outbreaks.values()]
-    shown = np.arange((disease.days or max(*ends, 1)) + 1)
-    curves = []
-    spread = []
-    summary = {}
-    for name, (totals, states) in outbreaks.items():
-        curves.append(pd.DataFrame(totals.take(shown, 0, mode="clip"), columns=STATES).assign(scenario=name))
-        infectious = states[:, 2].take(shown[: MAPPED_DAYS + 1], 0, mode="clip").round(2)
-        day, zone = np.indices(infectious.shape).reshape(2, -1)
-        spread.append(pd.DataFrame({"scenario": name, "day": day, "zone": zone, "infectious": infectious.ravel()}))
-        summary[f"Per cent infected, {name}"] = float(100 - 100 * totals[-1, 0] / population.sum())
-        summary[f"Day of the peak, {name}"] = float(totals[:, 2].argmax())
-    places = pd.DataFrame(
-        {"zone": range(len(zones)), "name": zones.names, "lon": zones.lonlat[:, 0], "lat": zones.lonlat[:, 1]}
+def _force(mixing: Mixing, at_home: float, away: float) -> Any:
+    left, right = mixing.factors(at_home, away)
+    return (
+        (left @ right).toarray()
+        if len(mixing.people) <= _DENSE_GROUPS
+        else aslinearoperator(left) @ aslinearoperator(right)
     )
-    assumptions = [
-        f"An illustration, not a forecast: R0 {disease.r0:g}, latent for {disease.latent_days:g} days, infectious for "
-        f"{disease.infectious_days:g}, from {disease.first_cases:g} cases in {zones.names[origin]}. Nobody is "
-        "immune or changes their ways.",
-        f"{disease.home_share:.0%} of transmission stays in the home zone. The rest follows the time that residents of "
-        f"each {zones.km} km zone spend away from home in every zone, mixing evenly there; cutting "
-        f"{disease.trips_cut:.0%} of trips cuts that part as much.",
-        "The toll and the peak are those of the whole outbreak, however few days the tables show.",
-    ]
-    if (time_out := population @ outings.sum(axis=1) / population.sum()) < FULL_TIME_OUT:
-        assumptions.append(
-            f"People are out for only {time_out:.1%} of their time, so transmission away from home is "
-            f"{time_out / FULL_TIME_OUT:.0%} of what R0 implies."
-        )
+
+
+def _origin(run: Run, regions: Regions, start: tuple[float, float] | None) -> int:
+    population = regions.total(run.cells.population)
+    if start is None:
+        return int(population.argmax())
+    km = np.linalg.norm(run.cells[["x_km", "y_km"]].to_numpy() - run.projection.to_km(np.array([start])), axis=1)
+    if not km.min() < _REACH_KM:
+        raise InputError(f"The start {start[0]:g},{start[1]:g} is not in {run.name}. Give longitude, then latitude.")
+    # A district's own middle means that district, though its cell may be shared with others.
+    gaps = np.abs(regions.lonlat - start).max(axis=1) + (population < 1)
+    cell = np.where(run.cells.population > 0, km, np.inf).argmin()
+    return int(gaps.argmin() if gaps.min() < 1e-4 else regions.share[[cell]].argmax())
+
+
+class _Course(NamedTuple):
+    mixing: Mixing
+    outbreak: seir.Outbreak
+    ensemble: NDArray | None
+
+
+def _follow(mixing: Mixing, rates: tuple[float, float], origin: int, disease: Disease) -> _Course:
+    own = mixing.people * (np.arange(len(mixing.people)) // len(mixing.ages) == origin)
+    terms = _force(mixing, *rates), mixing.people, own * min(disease.first_cases / max(own.sum(), 1e-9), 1), disease
+    return _Course(mixing, seir.expected(*terms), seir.ensemble(*terms) if disease.ensemble and own.any() else None)
+
+
+def _tables(course: _Course, shown: NDArray) -> dict[str, pd.DataFrame]:
+    mixing, (totals, infectious, infected), members = course
+    regions = mixing.regions
+    by_group = len(regions), len(mixing.ages)
+    curves = pd.DataFrame(totals.take(shown, 0, mode="clip"), columns=seir.STATES).rename_axis("day").reset_index()
+    infectious = infectious.take(shown[: seir.MAPPED_DAYS + 1], 0, mode="clip").reshape(-1, *by_group)
+    day, zone = np.indices(infectious.shape[:2]).reshape(2, -1)
+    people, infected = mixing.people.reshape(by_group), infected.reshape(by_group)
     tables = {
-        "curves": pd.concat(curves).rename_axis("day").reset_index(),
-        "spread": pd.concat(spread),
-        "zones": places.assign(population=population, origin=places.zone == origin),
+        "curves": curves.join(pd.DataFrame(infectious.sum(axis=1), columns=mixing.ages).add_prefix("infectious, ")),
+        "spread": pd.DataFrame(
+            {"day": day, "zone": regions.ids[zone], "infectious": infectious.sum(axis=2).ravel().round(2)}
+        ),
+        "ages": pd.DataFrame({"age": mixing.ages, "people": people.sum(axis=0), "infected": infected.sum(axis=0)}),
+        "tolls": pd.DataFrame(
+            {
+                "zone": regions.ids,
+                "name": regions.labels,
+                "people": people.sum(axis=1),
+                "infected": infected.sum(axis=1),
+            }
+        ),
     }
-    return Findings(run, summary, tables, assumptions)
+    if members is not None:
+        band = np.quantile(members[:, 2], list(BAND.values()), axis=1).T.take(
+            shown[: seir.MAPPED_DAYS + 1], 0, mode="clip"
+        )
+        tables["curves"] = tables["curves"].join(pd.DataFrame(band, columns=[f"infectious_{name}" for name in BAND]))
+        ends = {
+            "infected": members[-1, 1:].sum(axis=0),
+            "peak": members[:, 2].max(axis=0),
+            "peak_day": members[:, 2].argmax(axis=0),
+        }
+        tables["ensemble"] = pd.DataFrame(ends).rename_axis("member").reset_index()
+    return tables
+
+
+def _assumptions(run: Run, base: Run | None, disease: Disease, usual: _Course, origin: int) -> list[str]:
+    if base or run.info.get("scenario"):
+        holds = "on the base, and each hour transmits as much here"
+    elif run.info.get("baseline"):
+        holds = "at the area's usual level of travel, and each hour transmits as much at the level that was chosen"
+    else:
+        holds = "on this run"
+    regions = usual.mixing.regions
+    sentences = [
+        f"An illustration, not a forecast: latent for {disease.latent_days:g} days and infectious for "
+        f"{disease.infectious_days:g}, from {disease.first_cases:g} cases in {regions.labels[origin]}. Nobody is "
+        "immune or changes their ways, and all ages are alike in their biology.",
+        f"R0 is {disease.r0:g} {holds}. {disease.home_share:.0%} of it arises at home; cutting "
+        f"{disease.trips_cut:.0%} of trips cuts the rest as much.",
+        "People mix evenly with those who are at home, at work, at school or elsewhere in the same district and the "
+        f"same three hours. {regions.account}".strip(),
+        "The toll and the peak are those of the whole expected outbreak, however few days the tables show.",
+    ]
+    if usual.ensemble is not None:
+        minor = (usual.ensemble[-1, 1:].sum(axis=0) < MINOR * usual.outbreak.infected.sum()).sum()
+        sentences.append(
+            f"Bands hold 90% of {disease.ensemble:g} stochastic outbreaks on each day, for up to {seir.MAPPED_DAYS} "
+            f"days. {minor} of them died out early by chance, with trips as usual."
+        )
+    return sentences
+
+
+@one_thread
+def epidemic(
+    run: Run,
+    start: tuple[float, float] | None = None,
+    disease: Disease | None = None,
+    *,
+    zones: File | Regions | None = None,
+    base: Run | File | None = None,
+    **reading: Unpack[Reading],
+) -> Findings:
+    """An outbreak from the district at `start` (lon, lat), or the most populous; as usual and with trips cut.
+
+    `zones` are the districts, as in `export`. A scenario keeps the transmission of its base. With a `base` of the same
+    area, any run does, and the base's own outbreak is given too.
+    """
+    run.need_people()
+    disease = disease or Disease()
+    base = base if base is None or isinstance(base, Run) else Run(base)
+    if base and not (is_one_area(run, base) and run.cells.lon.equals(base.cells.lon)):
+        raise InputError(
+            f"The base, {base.folder}, does not have the cells of {run.folder}. Give a run of the same area."
+        )
+    regions = zoning(base or run, zones, (base or run).info["people"], **reading)
+    origin = _origin(base or run, regions, start)
+    at_home, away = hourly_rates(Baseline.of(base or run), disease)
+    mixing = Mixing.of(run, regions)
+    cases = {"base": (Mixing.of(base, regions), away)} if base else {}
+    cases |= {"as usual": (mixing, away), "trips cut": (mixing, away * (1 - disease.trips_cut))}
+    with ThreadPoolExecutor() as pool:  # drawing from binomials takes most of the time, and lets other threads run
+        followed = pool.map(lambda case: _follow(case[0], (at_home, case[1]), origin, disease), cases.values())
+        courses = dict(zip(cases, followed, strict=True))
+
+    # The tables end once every outbreak is down to a last case.
+    ends = [np.flatnonzero(np.r_[True, c.outbreak.totals[:, 1:3].sum(axis=1) >= 1])[-1] for c in courses.values()]
+    shown = np.arange((disease.days or max(*ends, 1)) + 1)
+    parts = defaultdict(list)
+    summary = {}
+    for name, course in courses.items():
+        for kind, table in _tables(course, shown).items():
+            parts[kind].append(table.assign(scenario=name))
+        totals = course.outbreak.totals
+        summary[f"Per cent infected, {name}"] = float(100 - 100 * totals[-1, 0] / totals[0].sum())
+        summary[f"Infectious at the peak, {name}"] = float(totals[:, 2].max())
+        summary[f"Day of the peak, {name}"] = float(totals[:, 2].argmax())
+    lon, lat = regions.lonlat.T
+    places = {"zone": regions.ids, "name": regions.labels, "lon": lon, "lat": lat}
+    places |= {"population": regions.total(run.cells.population), "origin": np.arange(len(regions)) == origin}
+    tables = {kind: pd.concat(some, ignore_index=True) for kind, some in parts.items()}
+    tables |= {"zones": pd.DataFrame(places), "time_shared": mixing.time_shared()}
+    return Findings(run, summary, tables, _assumptions(run, base, disease, courses["as usual"], origin))

@@ -6,6 +6,7 @@ import math
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -23,17 +24,16 @@ class Findings:
     tables: dict[str, pd.DataFrame]
     assumptions: list[str]  # with how any file was read
 
-    def files(self) -> dict[str, bytes]:
-        """A CSV for each table, and summary.json, which also labels the run's inputs."""
+    def described(self) -> dict[str, Any]:
+        """JSON values, which also label the run's inputs."""
         figures = {name: None if math.isnan(value) else value for name, value in self.summary.items()}
-        summary = {
-            "place": self.run.name,
-            "summary": figures,
-            "assumptions": self.assumptions,
-            "inputs": self.run.info["inputs"],
-        }
+        inputs = self.run.info["inputs"]
+        return {"place": self.run.name, "summary": figures, "assumptions": self.assumptions, "inputs": inputs}
+
+    def files(self) -> dict[str, bytes]:
+        """A CSV for each table, and summary.json."""
         tables = {f"{name}.csv": table.to_csv(index=False).encode() for name, table in self.tables.items()}
-        return {**tables, "summary.json": json.dumps(summary, indent=2).encode()}
+        return {**tables, "summary.json": json.dumps(self.described(), indent=2).encode()}
 
     def zipped(self) -> bytes:
         """The files as a zip."""

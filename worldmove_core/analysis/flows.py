@@ -1,11 +1,10 @@
-"""Trips, and the days on which they are made."""
+"""The trips between stays."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from worldmove_core.model.day import MODES, Mode
-from worldmove_core.run.folder import Run
 
 # For a run that has no modes: a shorter trip is taken to be walked and a longer one driven, at one speed.
 ASSUMED_WALK_KM = 1.0
@@ -31,8 +30,3 @@ def modes_and_minutes(stays: pd.DataFrame, km: NDArray) -> tuple[pd.Categorical,
         return pd.Categorical(stays["mode"]), stays.travel_min.to_numpy(float, na_value=0)
     modes = np.where(km < ASSUMED_WALK_KM, Mode.WALK, Mode.CAR)
     return pd.Categorical.from_codes(modes, pd.Index(MODES)), 2 + 60 * km / ASSUMED_KM_AN_HOUR
-
-
-def days_of(run: Run, weekend: bool) -> list[int]:
-    """The run's days that are, or are not, on its country's weekend."""
-    return [day for day in range(run.info["days"]) if (day % 7 in run.info["weekend"]) == weekend]

@@ -38,6 +38,7 @@ class Regions:
     names: NDArray | None = None  # if they are not the ids
     held: sparse.csr_array | None = None  # as `share`, but with cells whole, as supplied flows were laid on them
     account: str = ""
+    middles: NDArray | None = None  # in degrees, where another point than the shape's own stands for each
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -45,8 +46,15 @@ class Regions:
     @cached_property
     def lonlat(self) -> NDArray:
         """A point in each, (n, 2)."""
-        points = shapely.get_coordinates(shapely.point_on_surface(self.shapes))
+        points = (
+            shapely.get_coordinates(shapely.point_on_surface(self.shapes)) if self.middles is None else self.middles
+        )
         return np.column_stack([wrap(points[:, 0]), points[:, 1]]).round(6)
+
+    @cached_property
+    def labels(self) -> NDArray:
+        """Each one's name, or else its id."""
+        return self.ids if self.names is None else np.where(self.names == "", self.ids.astype(str), self.names)
 
     def of(self, cell: ArrayLike, person: ArrayLike) -> NDArray:
         """The row of each person's place in a cell. People fill a cell's zones by area, each keeping to one."""

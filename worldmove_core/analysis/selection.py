@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from worldmove_core.errors import InputError
 from worldmove_core.model.day import ACTIVITIES, MODES
+from worldmove_core.model.population import AGE_GROUPS, age_groups
 from worldmove_core.run.folder import Run
 
-AGE_GROUPS = {"Under 15": (0, 14), "15 to 24": (15, 24), "25 to 64": (25, 64), "65 and over": (65, 200)}
 OPTIONS = {"age": tuple(AGE_GROUPS), "purpose": ACTIVITIES, "mode": MODES}
 
 
@@ -38,7 +38,7 @@ class Selection:
         """Which of a run's people are of the age."""
         if (self.age or self.mode) and "age" not in run.people:
             raise InputError("This run has no ages or modes.")
-        return run.people.age.between(*AGE_GROUPS[self.age]).to_numpy() if self.age else np.ones(len(run.people), bool)
+        return age_groups(run.people) == OPTIONS["age"].index(self.age) if self.age else np.ones(len(run.people), bool)
 
     def _rows(self, run: Run, table: pd.DataFrame, purpose: pd.Series) -> pd.DataFrame:
         if not self:

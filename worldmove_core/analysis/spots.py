@@ -4,28 +4,13 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from worldmove_core.model.sampling import chance
 from worldmove_core.places import land
 from worldmove_core.places.patch import Patch
 from worldmove_core.run.folder import Run
 
 SIDE = 8  # a cell is judged at SIDE by SIDE points
 _SQUARE_REACH, _HEXAGON_REACH = 0.48, 0.27  # km each way that are sure to lie inside a cell
-
-
-def _scramble(keys: NDArray) -> NDArray:
-    """Well-mixed 64-bit hashes of integers (the SplitMix64 finaliser)."""
-    mixed = keys.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-    return mixed ^ (mixed >> np.uint64(31))
-
-
-def chance(*keys: NDArray) -> NDArray:
-    """A number in [0, 1) that looks random but depends only on some integers."""
-    mixed = np.zeros(len(keys[0]), np.uint64)
-    for key in keys:
-        mixed = _scramble(mixed ^ key.astype(np.uint64))
-    return (mixed >> np.uint64(11)) / 2**53
 
 
 class Spots:

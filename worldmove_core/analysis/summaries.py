@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from worldmove_core.analysis.flows import trips
 from worldmove_core.model.day import SLOTS
+from worldmove_core.profile.cells import km_between
 from worldmove_core.run.folder import Run
 
 BAND_EDGES_KM = (0.1, 2, 4, 6, 10, 15, 20, 30, 50)
@@ -27,12 +28,6 @@ def rhythm(run: Run, days: list[int]) -> pd.DataFrame:
     return (begun - ended).cumsum().rename_axis("slot") / (run.info["residents"] * len(days))
 
 
-def km_between(run: Run, pairs: pd.DataFrame) -> NDArray:
-    """The straight line between the centres of each `origin` and `destination` cell."""
-    points = run.cells[["x_km", "y_km"]].to_numpy() @ [1, 1j]
-    return np.abs(points[pairs.origin] - points[pairs.destination])
-
-
 def _by_band(km: NDArray, weight: NDArray) -> pd.Series:
     counts = np.bincount(np.digitize(km, BAND_EDGES_KM), weight, len(BANDS))
     return pd.Series(counts / max(counts.sum(), 1), pd.Index(BANDS, name="km"), name="share")
@@ -40,7 +35,7 @@ def _by_band(km: NDArray, weight: NDArray) -> pd.Series:
 
 def trip_lengths(run: Run) -> pd.Series:
     """The share of residents' trips in each band of length."""
-    km = km_between(run, trips(residents_stays(run)))
+    km = km_between(run.cells, trips(residents_stays(run)))
     return _by_band(km, np.ones(len(km)))
 
 
@@ -56,4 +51,6 @@ def ages(run: Run) -> pd.Series:
 
 def commute_lengths(run: Run) -> pd.Series:
     """The share of resident commuters in each band of distance from home to work."""
-    return _by_band(km_between(run, run.od), run.od.commuters.to_numpy() * run.cells.inside.to_numpy()[run.od.origin])
+    return _by_band(
+        km_between(run.cells, run.od), run.od.commuters.to_numpy() * run.cells.inside.to_numpy()[run.od.origin]
+    )

@@ -27,6 +27,13 @@ def _numbers(count: int) -> Callable[[str], tuple[float, ...]]:
     return numbers
 
 
+def _count(text: str) -> int:
+    # A point or a comma is a separator of thousands only if every group has three digits.
+    if not re.fullmatch(r"\d+|\d{1,3}([,. _']\d{3})+", text.strip()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, such as 4400000")
+    return int(re.sub(r"\D", "", text))
+
+
 def _mapping(text: str) -> dict[str, str]:
     if "=" not in text:
         raise argparse.ArgumentTypeError(f"{text!r} is not like NAME=VALUE,NAME=VALUE")
@@ -37,13 +44,15 @@ def _mapping(text: str) -> dict[str, str]:
     }
 
 
-def _shares(text: str) -> dict[str, float]:
+def _share(text: str) -> float:
     try:
-        return {
-            name: float(share.rstrip("% ")) / (100 if "%" in share else 1) for name, share in _mapping(text).items()
-        }
+        return float(text.rstrip("% ")) / (100 if "%" in text else 1)
     except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not like walk=0.3,car=20%") from None
+        raise argparse.ArgumentTypeError(f"{text!r} is not a share like 0.3 or 30%") from None
+
+
+def _shares(text: str) -> dict[str, float]:
+    return {name: _share(share) for name, share in _mapping(text).items()}
 
 
 def _for_inputs(text: str) -> str | dict[str, str]:
@@ -122,6 +131,7 @@ def _area(sub: Parser) -> None:
         "--boundary", choices=("urban", "wof"), help="a city's urban outline (default), or its Who's On First polygon"
     )
     _sources(sub)
+    sub.add_argument("--residents", type=_count, metavar="N", help="the area's total, if you know it")
     sub.add_argument("--jobs", metavar="FILE", help="a GeoTIFF, or zones or points with a column of jobs")
     sub.add_argument("--od", metavar="FILE", help="home-to-work flows: a table, or WorldOD's matrix")
     sub.add_argument("--zones", metavar="FILE", help="the shapes or points of those flows' zones")
@@ -138,8 +148,8 @@ def _settings(sub: Parser) -> None:
     sub.add_argument("--people", type=int, metavar="N", help="default: 1%% of residents, from 1,000 to 100,000")
     sub.add_argument("--days", type=int, help="from a Monday (default: 7)")
     sub.add_argument("--seed", type=int, metavar="S", help="the same seed gives the same run")
-    sub.add_argument("--stay-home", type=float, metavar="SHARE", help="share of residents at home all weekday")
-    sub.add_argument("--commute", type=float, metavar="SHARE", help="share of residents at work on a weekday")
+    sub.add_argument("--stay-home", type=_share, metavar="SHARE", help="share of residents at home all weekday")
+    sub.add_argument("--commute", type=_share, metavar="SHARE", help="share of residents at work on a weekday")
     sub.add_argument(
         "--mode-shares",
         type=_shares,
@@ -147,6 +157,8 @@ def _settings(sub: Parser) -> None:
         metavar="MODE=SHARE,...",
         help="of trips, for any of walk, bike, motorcycle, car, transit and other",
     )
+    sub.add_argument("--mean-commute-km", type=float, metavar="KM", help="from home to work, in a straight line")
+    sub.add_argument("--trips", type=float, metavar="N", help="a resident's on a weekday, counting those who stay home")
     sub.add_argument("--model", metavar="PATH", help="a model from 'worldmove finetune' or 'worldmove train'")
 
 
@@ -195,6 +207,27 @@ def _making(group: Any) -> None:
     _reading(sub, "units")
 
     _command(group, commands.check, "try each outside service with a small request")
+
+
+def _asking(group: Any) -> None:
+    sub = _command(group, commands.scenario, "change a run for only the people whom the changes touch")
+    sub.add_argument("run", metavar="RUN")
+    _out(sub, "a new or empty folder, or another run to replace")
+    sub.add_argument("--work-from-home", type=_share, metavar="SHARE", help="of workdays, as 0.4 or 40%%")
+    sub.add_argument("--close-schools", action="store_true", help="pupils and college students stay home")
+    sub.add_argument("--close-zone", type=Path, metavar="FILE", help="polygons that only their residents may enter")
+    for kind, about in (("homes", "homes for N more people"), ("jobs", "N new jobs")):
+        about += " at a point; repeatable"
+        sub.add_argument(f"--add-{kind}", type=_numbers(3), action="append", metavar="LON,LAT,N", help=about)
+    _reading(sub)
+
+    sub = _command(group, commands.compare, "what differs between two runs, and how much of it may be chance")
+    sub.add_argument("first", metavar="RUN")
+    sub.add_argument("second", metavar="RUN")
+    sub.add_argument("--zones", metavar="FILE", help="polygons, or h3:7 and the like (default: named districts)")
+    sub.add_argument("--json", action="store_true", help="print JSON")
+    _out(sub, "a new folder for the tables", required=False)
+    _reading(sub)
 
 
 def _modelling(group: Any) -> None:
@@ -247,7 +280,12 @@ def _analyses(group: Any) -> None:
     _reading(sub, layers=False)
     numbers: tuple[str, ...] = ("r0", "latent-days", "infectious-days", "home-share", "first-cases", "trips-cut")
     sub = analysis(commands.epidemic, "an SEIR outbreak, as usual and with trips cut", numbers)
-    sub.add_argument("--start", type=_numbers(2), metavar="LON,LAT", help="default: the most populous zone")
+    sub.add_argument("--start", type=_numbers(2), metavar="LON,LAT", help="default: the most populous district")
+    sub.add_argument("--zones", metavar="FILE", help="polygons, or h3:7 and the like (default: named districts)")
+    sub.add_argument("--base", metavar="RUN", help="the run on which R0 holds, whose outbreak is given too")
+    sub.add_argument("--ensemble", type=int, metavar="N", help="stochastic outbreaks (default: 40)")
+    sub.add_argument("--seed", type=int, help="of the ensemble")
+    _reading(sub)
     sub.add_argument("--days", type=int, help="that the tables show (default: the whole outbreak)")
     numbers = ("bus-share", "walk-km", "road-share", "detour", "free-speed", "peak-load", "peak-cut")
     sub = analysis(commands.emissions, "a coarse estimate of vehicle km and CO2", numbers)
@@ -268,6 +306,7 @@ def parser() -> Parser:
     top.add_argument("--version", action="version", version=f"worldmove {__version__}")
     group = top.add_subparsers(title="commands", required=True, metavar="COMMAND")
     _making(group)
+    _asking(group)
     _modelling(group)
     analyse = group.add_parser("analyse", help="exposure, epidemic, emissions or prediction")
     _analyses(analyse.add_subparsers(title="analyses", required=True, metavar="ANALYSIS"))

@@ -97,6 +97,27 @@ def generate(args: Namespace) -> None:
     _report(run)
 
 
+def scenario(args: Namespace) -> None:
+    with bars() as progress:
+        run = wm.scenario(progress=progress, **_given(args))
+    _report(run)
+
+
+def compare(args: Namespace) -> None:
+    found = wm.compare(**_given(args, "json", "out"))
+    if "out" in args:
+        found.save(Path(args.out))
+    if "json" in args:
+        print(json.dumps(found.described(), indent=2))
+        return
+    names = (found.run.name, found.second.name) if found.run.name != found.second.name else ("First", "Second")
+    for title, table in found.shown(names=names).items():
+        print(f"{title}\n{table.to_string(index=False)}\n")
+    print(*found.assumptions, sep="\n")
+    if "out" in args:
+        print(f"Wrote {args.out}")
+
+
 def export(args: Namespace) -> None:
     print(f"Wrote {wm.export(tell=print, **_given(args))}")
 
@@ -117,7 +138,7 @@ def batch(args: Namespace) -> int:
             options.pop("encoding", None)
     if not (names or filters or "all" in args):
         raise InputError("Name the cities, or give --list, --country, --top, --per-country or --all.")
-    settings = Settings(**_only(args, "people", "days", "seed", "stay_home", "commute", "mode_shares"))
+    settings = Settings(**_only(args, *vars(Settings())))
     chosen = batches.select(names, **filters)
     if by_other_names := [city for city in chosen if city.matched]:
         print(f"Chose {described(by_other_names)}.")
@@ -198,10 +219,8 @@ def exposure(args: Namespace) -> None:
 
 
 def epidemic(args: Namespace) -> None:
-    _found(
-        args,
-        wm.epidemic(wm.Run(args.run), getattr(args, "start", None), wm.Disease(**_given(args, "run", "out", "start"))),
-    )
+    disease = wm.Disease(**_only(args, *vars(wm.Disease())))
+    _found(args, wm.epidemic(wm.Run(args.run), disease=disease, **_given(args, "run", "out", *vars(disease))))
 
 
 def emissions(args: Namespace) -> None:

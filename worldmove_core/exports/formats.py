@@ -13,7 +13,7 @@ from typing import Unpack
 from worldmove_core.analysis.regions import Regions, regions_of, zones_file
 from worldmove_core.environment import ASSETS
 from worldmove_core.errors import InputError
-from worldmove_core.exports import files, libraries, simulators, viewers, worldmove_layout
+from worldmove_core.exports import arrays, files, libraries, simulators, viewers, worldmove_layout
 from worldmove_core.exports.calendar import start_of
 from worldmove_core.exports.tables import TABLES
 from worldmove_core.files.user_file import File, Reading, user_files
@@ -58,6 +58,7 @@ def _own_files(run: Run, regions: Regions, folder: Path) -> None:
 TOOLS = {
     "worldmove": Format(worldmove_layout.published, "The grid JSON and .npy arrays of WorldMove's site", False),
     "worldmove-paper": Format(worldmove_layout.described, "The dictionaries of the WorldMove paper", False),
+    "npy": Format(arrays.npy, "Arrays of people by half hours, for machine learning", False),
     "skmob": Format(libraries.scikit_mobility, "scikit-mobility trajectories, flows and tessellation"),
     "trackintel": Format(libraries.trackintel, "Staypoints and trips", False),
     "movingpandas": Format(libraries.movingpandas, "Points for a TrajectoryCollection", False),

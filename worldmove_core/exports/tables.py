@@ -12,6 +12,7 @@ from worldmove_core.analysis.regions import Regions
 from worldmove_core.analysis.time_share import time_share
 from worldmove_core.exports.calendar import slot_times
 from worldmove_core.model.day import SLOTS
+from worldmove_core.profile.cells import km_between
 from worldmove_core.profile.commuting import whole_commuters
 from worldmove_core.run.folder import Run
 
@@ -48,11 +49,10 @@ def stays(run: Run, regions: Regions) -> Parts:
 
 def trips(run: Run, regions: Regions) -> Parts:
     """Changes of stay."""
-    centres = run.cells[["x_km", "y_km"]].to_numpy() @ [1, 1j]
     for part in map(flows.trips, run.parts("stays")):
         origin, destination = _ends(regions, part)
         yield part.assign(
-            km=np.abs(centres[part.origin] - centres[part.destination]).round(3),
+            km=km_between(run.cells, part).round(3),
             origin=regions.name(origin),
             destination=regions.name(destination),
             weight=run.weights[part.person],
@@ -82,9 +82,7 @@ def presence(run: Run, regions: Regions) -> Parts:
 
 def period_matrices(run: Run, regions: Regions) -> dict[tuple[str, str], sparse.csr_array]:
     """Trips between places in each period of an average weekday and weekend day."""
-    kinds = {
-        name: days for name, weekend in (("weekday", False), ("weekend", True)) if (days := flows.days_of(run, weekend))
-    }
+    kinds = {name: days for name, weekend in (("weekday", False), ("weekend", True)) if (days := run.days_of(weekend))}
     matrices = {(kind, period): sparse.csr_array((len(regions),) * 2) for kind in kinds for period in PERIODS}
     for part in map(flows.trips, run.parts("stays")):
         periods = np.digitize(part.slot, list(PERIODS.values())) - 1

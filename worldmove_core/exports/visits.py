@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from worldmove_core.analysis.flows import modes_and_minutes
-from worldmove_core.analysis.spots import Spots, chance
+from worldmove_core.analysis.spots import Spots
 from worldmove_core.exports.calendar import local_times
 from worldmove_core.model.day import SLOTS, TRIP_ROOM
+from worldmove_core.model.sampling import chance
 from worldmove_core.places.projection import wrap
 from worldmove_core.run.folder import Run
 

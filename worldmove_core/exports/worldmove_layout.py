@@ -11,6 +11,7 @@ from scipy import sparse
 
 from worldmove_core.analysis.regions import Regions
 from worldmove_core.errors import InputError
+from worldmove_core.exports.arrays import by_slot, write_array
 from worldmove_core.exports.simulators import utm_of
 from worldmove_core.model.day import SLOTS
 from worldmove_core.places.names import fold
@@ -28,15 +29,7 @@ def _key(run: Run) -> str:
 
 def _slots(run: Run, index: NDArray) -> Iterator[NDArray]:
     """Each person-day's cell in each slot, (n, 48), in parts."""
-    for part in run.parts("stays"):
-        yield index[part.cell].repeat(part.end_slot - part.start_slot).reshape(-1, SLOTS)
-
-
-def _write_array(path: Path, rows: int, width: int, parts: Iterator[NDArray], kind: str) -> None:
-    with path.open("wb") as file:
-        np.lib.format.write_array_header_1_0(file, {"descr": kind, "fortran_order": False, "shape": (rows, width)})
-        for part in parts:
-            part.astype(kind, copy=False).tofile(file)
+    return (index[part].reshape(-1, SLOTS) for part in by_slot(run))
 
 
 def _write_boundary(run: Run, folder: Path) -> None:
@@ -68,8 +61,8 @@ def published(run: Run, regions: Regions, folder: Path) -> None:
     pois = np.zeros((len(lon), len(POI_COLUMNS)), np.float32)
     np.add.at(pois, index, run.cells.reindex(columns=POI_COLUMNS, fill_value=0).to_numpy())
     np.save(folder / "poi" / f"{key}.npy", pois.reshape(*shape, -1))
-    _write_array(
-        folder / "traj" / f"{key}.npy", run.info["people"] * run.info["days"], SLOTS, _slots(run, index), "<i8"
+    write_array(
+        folder / "traj" / f"{key}.npy", (run.info["people"] * run.info["days"], SLOTS), _slots(run, index), "<i8"
     )
     _write_boundary(run, folder / key)
 
@@ -85,18 +78,15 @@ def described(run: Run, regions: Regions, folder: Path) -> None:
     np.save(folder / "poi.npy", pois.astype(np.float32))
     od = sparse.csr_array((run.od.commuters.to_numpy(float), (run.od.origin, run.od.destination)), (len(cells),) * 2)
     if len(cells) <= MAX_DENSE_CELLS:
-        _write_array(
+        write_array(
             folder / "od.npy",
-            len(cells),
-            len(cells),
+            (len(cells), len(cells)),
             (od[at : at + 500].toarray() for at in range(0, len(cells), 500)),
             "<f4",
         )
     else:
         sparse.save_npz(folder / "od.npz", od)
     with (folder / "trajectories.json").open("w") as file:
-        weeks = (
-            week for part in _slots(run, cells.cell.to_numpy()) for week in part.reshape(-1, run.info["days"] * SLOTS)
-        )
+        weeks = (week for part in by_slot(run) for week in part)
         file.writelines(f'{"," if person else "{"}"{person}":{week.tolist()}\n' for person, week in enumerate(weeks))
         file.write("}\n")

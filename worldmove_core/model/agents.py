@@ -1,21 +1,25 @@
 """Draw agents: workers from the commuting flows, everyone else from the rest of each cell's residents."""
 
-from dataclasses import dataclass, fields
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from worldmove_core.model.population import Status
+from worldmove_core.errors import InputError
+from worldmove_core.model.population import AGE_OF, SCHOOL_LEAVING_AGE, Status
+from worldmove_core.model.rows import Rows
 from worldmove_core.model.sampling import inverse_cdf, systematic
+from worldmove_core.profile.cells import km_between
+from worldmove_core.solving import TOLERANCE
 
 LEAST_RESIDENTS = 0.5  # the share of a run's people who live inside the boundary, however large its surroundings
 COMMUTER_BOOST = 8  # outsiders who work inside are drawn this much more often than other outsiders
+_SAMPLES = 200  # among which one with a given mean commute is sought
 
 
 @dataclass(frozen=True)
-class Agents:
+class Agents(Rows):
     """Synthetic people, in random order."""
 
     cells: NDArray  # home, then workplace or home again, (n, 2)
@@ -23,16 +27,39 @@ class Agents:
     segment: NDArray
     weight: NDArray  # the people for whom each stands
 
-    def __len__(self) -> int:
-        return len(self.status)
-
-    def take(self, rows: slice) -> Self:
-        """Some of them."""
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+    @property
+    def at_college(self) -> NDArray:
+        """Which of them are students past the age of school."""
+        return (self.status == Status.STUDENT) & (AGE_OF[self.segment] >= SCHOOL_LEAVING_AGE)
 
 
-def draw(cells: pd.DataFrame, od: pd.DataFrame, shares: NDArray, people: int, rng: np.random.Generator) -> Agents:
-    """The flows' workers, and others, by `shares`, (statuses, segments). Weights sum to each side's people."""
+def _balanced(mass: NDArray, n: int, km: NDArray, mean_km: float, rng: np.random.Generator) -> NDArray:
+    """A systematic sample whose mean of `km`, which is NaN for those who do not commute, is close to `mean_km`."""
+    best = np.inf, np.zeros(0, int)
+    for _ in range(_SAMPLES):
+        sample = systematic(mass, n, rng.random())
+        commutes = km[sample][~np.isnan(km[sample])]
+        if (miss := abs(commutes.sum() / max(len(commutes), 1) / mean_km - 1)) < best[0]:
+            best = miss, sample
+        if miss < TOLERANCE / 6:
+            break
+    if best[0] > TOLERANCE:
+        raise InputError(f"{n:,} synthetic residents are too few for a mean commute of {mean_km:g} km. Add people.")
+    return best[1]
+
+
+def draw(
+    cells: pd.DataFrame,
+    od: pd.DataFrame,
+    shares: NDArray,
+    people: int,
+    rng: np.random.Generator,
+    mean_km: float | None = None,
+) -> Agents:
+    """The flows' workers, and others, by `shares`, (statuses, segments). Weights sum to each side's people.
+
+    The resident workers keep any `mean_km` of the flows, however few they are.
+    """
     population = cells.population.to_numpy()
     inside = cells.inside.to_numpy()
     everywhere = np.arange(len(cells))
@@ -54,7 +81,12 @@ def draw(cells: pd.DataFrame, od: pd.DataFrame, shares: NDArray, people: int, rn
     for side, n in ((True, people - outsiders), (False, outsiders)):
         if n:
             boost = np.where(inside[work] & ~inside[home] & thinned, COMMUTER_BOOST, 1)
-            kinds.append(systematic(mass * boost * (inside[home] == side), n, rng.random()))
+            own = mass * boost * (inside[home] == side)
+            if side and mean_km:
+                km = np.r_[km_between(cells, od), np.full(len(cells), np.nan)][order]
+                kinds.append(_balanced(own, n, km, mean_km, rng))
+            else:
+                kinds.append(systematic(own, n, rng.random()))
             weights.append(population[inside == side].sum() / boost[kinds[-1]] / (1 / boost[kinds[-1]]).sum())
     shuffle = rng.permutation(people)
     kind = np.concatenate(kinds)[shuffle]

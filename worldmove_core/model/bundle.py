@@ -4,26 +4,21 @@ import json
 from dataclasses import dataclass, fields
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
-from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from worldmove_core.environment import BUNDLED_MODEL
 from worldmove_core.errors import InputError
 from worldmove_core.model import commutes, migration
-from worldmove_core.model.chains import ChainFrequencies
-from worldmove_core.model.mode_shares import ShareWeights
-from worldmove_core.model.modes import ModeModel
 from worldmove_core.model.networks.modules import Networks
 from worldmove_core.model.networks.timing import TIMINGS
 from worldmove_core.model.networks.vectors import PLACES_WIDTH
-from worldmove_core.model.participation import OWN, Effects, Participation, Rates, areas_of, commuting
-from worldmove_core.model.population import AgeProfile, composition
-from worldmove_core.model.repetition import Repetition
+from worldmove_core.model.participation import OWN, Participation, areas_of, commuting, movable
+from worldmove_core.model.population import composition
+from worldmove_core.model.tables import SCHEMA, Tables, read_header
 from worldmove_core.places.countries import countries
 from worldmove_core.profile.build import Profile
 from worldmove_core.sources.provenance import Provenance
@@ -31,28 +26,6 @@ from worldmove_core.storage import staged_file
 
 FORMAT = 3
 _MOST_WEIGHTS = 50_000_000  # a header could otherwise ask for any amount of memory
-
-
-@dataclass(frozen=True)
-class Tables:
-    """All of a model but its networks."""
-
-    card: dict[str, Any]  # `surveys` that it learnt from, and the `recipe` by which it was trained
-    ages: AgeProfile
-    rates: dict[str, Rates]  # by any of `areas_of`, or `OWN`
-    effects: Effects
-    weekend: list[
-        list[float]
-    ]  # Saturday and Sunday of a five-day week, against a weekday: going out, to work, to study
-    frequencies: ChainFrequencies
-    repetition: Repetition
-    modes: ModeModel
-    share_weights: ShareWeights
-    commute_factors: list[float] | None = None  # of a fine-tuned model; see `commutes`
-    noise_prior: float = 0.0  # see `prior`
-
-
-_TABLES = TypeAdapter(Tables)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,27 +57,22 @@ class Model(Tables):
         usual = Participation(composition(country, self.ages, employed, rates.students), rates, self.effects)
         if stay_home is None:
             return usual
-        return usual.with_stay_home(stay_home, ("schooling", "outing", *["attendance"] * (commute is None)))
+        return usual.with_stay_home(stay_home, movable(None, commute))
 
     def save(self, path: Path) -> None:
         """Write a new file."""
         tables = Tables(**{field.name: getattr(self, field.name) for field in fields(Tables)})
-        header = json.dumps({"format": FORMAT, **_TABLES.dump_python(tables)}, separators=(",", ":"))
+        header = json.dumps({"format": FORMAT, **SCHEMA.dump_python(tables)}, separators=(",", ":"))
         weights = {key: w.half() if w.ndim == 2 else w for key, w in self.networks.state_dict().items()}
         with staged_file(path) as staging:
             staging.write_bytes(save(weights, {"worldmove": header}))
-
-
-def _header(path: Path) -> dict[str, Any]:
-    with safe_open(path, "np") as file:
-        return json.loads(file.metadata()["worldmove"])
 
 
 @lru_cache(maxsize=4)
 def load(path: Path, checksum: str) -> Model:
     """Read a model. The `checksum` only keeps a changed file from being served out of memory."""
     try:
-        header = _header(path)
+        header = read_header(path)
         if header["format"] > FORMAT:
             raise InputError(f"{path.name} was made by a later WorldMove (model format {header['format']}). Upgrade.")
         sizes = [tuple(header["card"]["recipe"][name]) for name in ("teacher", "student")]
@@ -113,12 +81,12 @@ def load(path: Path, checksum: str) -> Model:
         with safe_open(path, "pt") as file:
             weights = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (not a dict)
         if header["format"] < FORMAT:
-            header = migration.tables(header, _header(BUNDLED_MODEL))
+            header = migration.tables(header, read_header(BUNDLED_MODEL))
             weights = migration.weights(weights)
         with torch.random.fork_rng(devices=[]):
             networks = Networks(sizes[0], sizes[1], TIMINGS[len(weights["student.leave.bias"]) - PLACES_WIDTH])
         networks.load_state_dict(weights)
-        return Model(**vars(_TABLES.validate_python(header)), networks=networks.eval())
+        return Model(**vars(SCHEMA.validate_python(header)), networks=networks.eval())
     except InputError:
         raise
     except (SafetensorError, LookupError, TypeError, RuntimeError, ValueError) as error:

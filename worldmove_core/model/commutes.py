@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from worldmove_core.profile.cells import km_between
+
 BAND_EDGES_KM = (0.5, 1.7, 3, 5, 8, 12, 17, 25)
 PRIOR_COMMUTERS = 20  # the flows' own lengths count for this many observed commuters
 
 
 def _bands(cells: pd.DataFrame, od: pd.DataFrame) -> NDArray:
-    points = cells[["x_km", "y_km"]].to_numpy() @ [1, 1j]
-    return np.digitize(np.abs(points[od.origin] - points[od.destination]), BAND_EDGES_KM)
+    return np.digitize(km_between(cells, od), BAND_EDGES_KM)
 
 
 def reweighted(cells: pd.DataFrame, od: pd.DataFrame, factors: NDArray) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 SLOTS = 48
 SLOT_MINUTES = 30
 TRIP_ROOM = 0.45  # of a stay, that the trip on either side of it may take
+IN_CELL_KM = 0.5  # about the mean way between two points of a cell
 PLACES = "HWABCDE"
 HOME, ANCHOR, FIRST_SECONDARY = 0, 1, 2  # positions in PLACES
 MAX_STAYS = 10

@@ -1,14 +1,14 @@
 """Diaries: days as 48 slots, in which a slot with no record is unknown. Surveys, traces and runs all take this form."""
 
-from dataclasses import dataclass, fields
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from worldmove_core.errors import InputError
-from worldmove_core.model.day import SLOTS, Activity
+from worldmove_core.model.day import SLOT_MINUTES, SLOTS, Activity
+from worldmove_core.model.rows import Rows
 from worldmove_core.places.projection import LocalProjection
 from worldmove_core.sources.traces import MOST_DAYS, Traces
 
@@ -20,7 +20,7 @@ _GAP_SLOTS = {"stays": 4, "points": 2}  # a gap this short is travel or a missed
 
 
 @dataclass(frozen=True)
-class Diaries:
+class Diaries(Rows):
     """One row a person-day. `xy` is complex km, (n, 48), and NaN where unknown; `activity` is -1 there."""
 
     person: NDArray
@@ -30,13 +30,6 @@ class Diaries:
     xy: NDArray
     activity: NDArray
 
-    def __len__(self) -> int:
-        return len(self.person)
-
-    def take(self, rows: NDArray) -> Self:
-        """Some of the days."""
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
-
     @property
     def whole(self) -> NDArray:
         """Which days have no unknown slot."""
@@ -45,16 +38,18 @@ class Diaries:
 
 def _slots(records: pd.DataFrame) -> pd.DataFrame:
     """One row a `person` and known `slot`: the `record` in force at its middle, or else the one nearest to that."""
-    first, end = (np.ceil((records[edge].to_numpy() - 15) / 30).astype(int) for edge in ("start", "end"))
+    middle = SLOT_MINUTES // 2
+    first, end = (np.ceil((records[edge].to_numpy() - middle) / SLOT_MINUTES).astype(int) for edge in ("start", "end"))
     brief = end == first
-    first[brief] = records.start.to_numpy()[brief] // 30
+    first[brief] = records.start.to_numpy()[brief] // SLOT_MINUTES
     lengths = np.maximum(end - first, 1) * ~brief + brief
     if lengths.sum() > MAX_DAYS * SLOTS:
         raise InputError(f"The file covers more than the limit of {MAX_DAYS:,} person-days.")
     row = np.arange(len(records), dtype=np.int32).repeat(lengths)
     slot = (first - np.cumsum(lengths) + lengths)[row] + np.arange(len(row))
     person, start, weekday = (records[name].to_numpy() for name in ("person", "start", "weekday"))
-    order = np.lexsort([np.where(brief, 1 + np.abs(start % 30 - 15), 0).astype(np.float32)[row], slot, person[row]])
+    off_middle = np.where(brief, 1 + np.abs(start % SLOT_MINUTES - middle), 0).astype(np.float32)
+    order = np.lexsort([off_middle[row], slot, person[row]])
     row = row[order]
     slot = slot[order]
     is_best = np.r_[True, (np.diff(slot) != 0) | (np.diff(person[row]) != 0)]

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from worldmove_core.errors import InputError
-from worldmove_core.model.day import MODES, Activity, Mode
-from worldmove_core.model.population import AGE_OF
+from worldmove_core.model.day import MODES, SLOT_MINUTES, SLOTS, TRIP_ROOM, Activity, Mode
+from worldmove_core.model.population import AGE_OF, log_density
+from worldmove_core.model.rows import Rows
+from worldmove_core.solving import TOLERANCE
 
 # Limits that are assumed, by mode, in a straight line: the longest trip in km, and the greatest km an hour.
 LONGEST_KM = np.array([6, 25, np.inf, np.inf, np.inf, np.inf])
@@ -20,7 +22,10 @@ SHORT_KM = 0.8  # a shorter trip is walked if it leaves no vehicle stranded
 _WALKED_LEGS = 0.04  # about the share of such trips; where fewer are walked, they too keep their tour's mode
 PERSONAL_PACE = 0.2  # the deviation of the log of a person's travel times; assumed
 _CALIBRATED_TOURS = 12_000
-_SHARE_MISSED, _LEAST_TOURS = 0.03, 300  # fewer tours may be long ones by chance
+_LEAST_TOURS = 300  # fewer may be long ones by chance, so they need not meet given shares
+_NUDGES = 80
+_TIE_BREAK = 0.1
+_GRAIN = 4  # trips, by which whole tours may miss a share
 
 
 def log_km(km: NDArray) -> NDArray:
@@ -29,7 +34,7 @@ def log_km(km: NDArray) -> NDArray:
 
 
 @dataclass(frozen=True)
-class Trips:
+class Trips(Rows):
     """Trips in order of person and time."""
 
     person: NDArray
@@ -61,7 +66,7 @@ class Tours:
         anchors = [np.logical_or.reduceat(trips.purpose == a, self.first) for a in (Activity.WORK, Activity.EDUCATION)]
         ages = [age < 15, (age >= 15) & (age < 25), age >= 65, is_woman & (age >= 15)]
         has_stops = np.diff(self.first, append=len(trips.km)) > 2
-        density = np.log(trips.density[self.first] + 50) - 8
+        density = log_density(trips.density[self.first])
         return np.column_stack([length, length.clip(max=3) ** 2, density, has_stops, *anchors, *ages]).astype(
             np.float32
         )
@@ -77,11 +82,16 @@ class Tours:
         is_carried = np.isin(np.arange(len(MODES)), (Mode.TRANSIT, Mode.OTHER))
         return np.where(is_carried, is_short[:, None], (pops_out | np.roll(pops_out, 1))[:, None])
 
+    def chosen(self, utility: NDArray, walked: NDArray) -> NDArray:
+        """Each trip's mode, when each tour takes the one of greatest `utility`, (tours, modes)."""
+        main = utility.argmax(axis=1)[self.of_trip]
+        return np.where(walked[np.arange(len(main)), main], Mode.WALK, main).astype(np.int8)
+
 
 def time_features(km: NDArray, density: NDArray) -> NDArray:
     """Those of the log of a trip's minutes, (trips, 4)."""
     length = log_km(km)
-    return np.column_stack([np.ones(len(km)), length, length.clip(max=3) ** 2, np.log(density + 50) - 8])
+    return np.column_stack([np.ones(len(km)), length, length.clip(max=3) ** 2, log_density(density)])
 
 
 @dataclass(frozen=True)
@@ -105,6 +115,7 @@ class ModeChoice:
         self._habit = habit
         self._rng = rng
         self._constants: NDArray | None = None
+        self._has_met = False  # a run's last group may be too small to meet shares again
 
     def _calibrated(self, utility: NDArray, own: NDArray, walked: NDArray) -> NDArray:
         """The constants, given each tour's trips by its main mode and on foot under each, both (tours, modes)."""
@@ -117,34 +128,87 @@ class ModeChoice:
             trips = np.einsum("tm,tm->m", chances, own)
             trips[Mode.WALK] += np.vdot(chances, walked)
             constants += np.log((self._shares + 1e-9) / (trips / total + 1e-9)).clip(-1, 1) * (self._shares > 0)
-        for mode, wanted, reached in zip(MODES, self._shares, trips / total, strict=True):
-            if mode in self._given and wanted - reached > _SHARE_MISSED and len(utility) >= _LEAST_TOURS:
-                raise InputError(
-                    f"Only {reached:.0%} of trips can be by {mode}, and not {wanted:.0%}: nobody walks over "
-                    f"{LONGEST_KM[Mode.WALK]:g} km or cycles over {LONGEST_KM[Mode.BIKE]:g} km."
-                )
         return constants
+
+    def _utility(self, tours: Tours, is_resident: NDArray) -> tuple[NDArray, NDArray]:
+        """That of each tour's modes, (tours, modes), and which trips each would leave on foot, (trips, modes)."""
+        walked = tours.walked() & (self._shares[Mode.WALK] >= _WALKED_LEGS)
+        utility = tours.features() @ np.array(self._model.utility, np.float32).T
+        utility[tours.km[:, None] > LONGEST_KM] = -np.inf
+        if self._constants is None:
+            counted = is_resident[tours.trips.person[tours.first]]
+            rows = np.flatnonzero(counted | (not counted.any()))[:_CALIBRATED_TOURS]
+            own, on_foot = (np.add.reduceat(flags, tours.first, dtype=float)[rows] for flags in (~walked, walked))
+            self._constants = self._calibrated(utility[rows], own, on_foot)
+        return utility + self._constants, walked
+
+    def _meeting(self, tours: Tours, utility: NDArray, walked: NDArray, counted: NDArray) -> NDArray:
+        """The modes, under constants so nudged that the `counted` trips meet the given shares with these very draws."""
+        is_given = np.isin(MODES, self._given)
+        wanted = self._shares * counted.sum()
+        allowed = np.maximum(TOLERANCE * wanted, _GRAIN)
+        # A person's like tours would all change mode at once, and overshoot.
+        utility = utility + self._rng.uniform(0, _TIE_BREAK, utility.shape)
+        nudge, way = np.zeros((2, len(MODES)))
+        step = np.full(len(MODES), 0.03)
+        best = np.inf, wanted, np.zeros(0)
+        for _ in range(_NUDGES):
+            mode = tours.chosen(utility + nudge, walked)
+            made = np.bincount(mode[counted], minlength=len(MODES))
+            if (miss := (np.abs(made - wanted) / allowed)[is_given].max()) < best[0]:
+                best = miss, made, mode
+            if miss < 1 / 3:
+                break
+            # Counts rise in steps, so only their sign is used, and a step halves whenever it turns (Rprop).
+            last, way = way, np.sign(wanted - made) * is_given
+            step = (step * np.where(last * way < 0, 0.5, 1.3)).clip(1e-3, 1)
+            nudge += way * step
+        miss, made, mode = best
+        if miss > 1 and counted[tours.first].sum() >= _LEAST_TOURS and not self._has_met:
+            worst = (np.abs(made - wanted) / allowed * is_given).argmax()
+            raise InputError(
+                f"{'Only' if made[worst] < wanted[worst] else 'At least'} {made[worst] / counted.sum():.1%} of trips "
+                f"can be by {MODES[worst]}, and not {self._shares[worst]:.1%}. The mode shares conflict with the "
+                f"trips' lengths: nobody walks over {LONGEST_KM[Mode.WALK]:g} km or cycles over "
+                f"{LONGEST_KM[Mode.BIKE]:g} km, and {np.mean(tours.km[tours.of_trip] > LONGEST_KM[Mode.WALK]):.0%} "
+                "of trips are on tours too long to walk."
+            )
+        self._has_met = True
+        return mode
 
     def modes(self, trips: Trips, is_resident: NDArray) -> NDArray:
         """Each trip's. The shares are met by the people who are residents."""
         tours = Tours(trips)
         person = trips.person[tours.first]
-        walked = tours.walked() & (self._shares[Mode.WALK] >= _WALKED_LEGS)
-        utility = tours.features() @ np.array(self._model.utility, np.float32).T
-        utility[tours.km[:, None] > LONGEST_KM] = -np.inf
-        if self._constants is None:
-            rows = np.flatnonzero(is_resident[person] | (not is_resident[person].any()))[:_CALIBRATED_TOURS]
-            own, on_foot = (np.add.reduceat(flags, tours.first, dtype=float)[rows] for flags in (~walked, walked))
-            self._constants = self._calibrated(utility[rows], own, on_foot)
+        utility, walked = self._utility(tours, is_resident)
         # A tour takes its person's own Gumbel draws or new ones, which leaves the shares as they are.
         draws = self._rng.standard_exponential((len(is_resident), len(MODES)), np.float32)[person]
         anew = self._rng.random(len(person)) > self._habit**0.5
         draws[anew] = self._rng.standard_exponential((anew.sum(), len(MODES)), np.float32)
-        main = (utility + self._constants - np.log(draws + 1e-30)).argmax(axis=1)[tours.of_trip]
-        return np.where(walked[np.arange(len(main)), main], Mode.WALK, main).astype(np.int8)
+        utility -= np.log(draws + 1e-30)
+        if self._given:
+            return self._meeting(tours, utility, walked, is_resident[trips.person])
+        return tours.chosen(utility, walked)
 
-    def minutes(self, trips: Trips, mode: NDArray, room: NDArray) -> NDArray:
-        """Each trip's travel time. It is kept within `room` minutes, as far as its mode's speed allows."""
+    def rechosen(self, before: Trips, mode: NDArray, after: Tours, source: NDArray, is_resident: NDArray) -> NDArray:
+        """The modes of changed trips, each of which stems from a `source` among the trips `before` and their `mode`.
+
+        A tour keeps Gumbel draws under which its source's mode was the best (Oberst and Sontag 2019), so its mode
+        changes only as far as its length or its stops do.
+        """
+        old = Tours(before)
+        odds = softmax(self._utility(old, is_resident)[0], axis=1)
+        main = np.maximum.reduceat(mode, old.first)  # any other trips of a tour are walked
+        draws = self._rng.standard_exponential(odds.shape) * (main[:, None] != np.arange(len(MODES)))
+        draws += odds * self._rng.standard_exponential((len(odds), 1))
+        utility, walked = self._utility(after, is_resident)
+        return after.chosen(utility - np.log(draws[old.of_trip[source[after.first]]] + 1e-30), walked)
+
+    def minutes(self, trips: Trips, mode: NDArray, slot: NDArray) -> NDArray:
+        """Each trip's travel time. It fits between the trips around its `slot` of the run, if its mode is that fast."""
+        gaps = np.diff(slot.astype(int), prepend=-SLOTS, append=np.iinfo(np.int32).max)
+        gaps[1:-1][np.diff(trips.person) != 0] = SLOTS
+        room = TRIP_ROOM * SLOT_MINUTES * (gaps[:-1] + gaps[1:])
         pace = self._rng.normal(0, PERSONAL_PACE, trips.person.max() + 1)[trips.person]
         weights = np.array(self._model.log_minutes)[mode]
         minutes = np.exp(np.einsum("tf,tf->t", time_features(trips.km, trips.density), weights) + pace)

@@ -8,8 +8,9 @@ from scipy.special import ndtr, ndtri
 
 from worldmove_core.model.customs import SATURDAY, Customs
 from worldmove_core.model.population import IS_ADULT, SEGMENTS, Status
-from worldmove_core.model.sampling import CERTAIN, probit_shift, root
+from worldmove_core.model.sampling import CERTAIN, probit_shift
 from worldmove_core.places.countries import countries
+from worldmove_core.solving import root
 
 WORLD = "World"
 MOTORISED, MOTORISED_VEHICLES = "Countries with many cars", 0.33  # a resident
@@ -17,6 +18,9 @@ OWN = "the data on which the model was fine-tuned"
 MOST_EMPLOYED = 0.9  # of adults; to send more to work, a run raises their attendance
 # How far each rate's probit moves as more people stay home: its rough slope on that of outings, across the surveys.
 _LOADINGS = {"attendance": 0.3, "schooling": 0.6, "outing": 1.0}
+_TRIPS_LOADING = 0.25  # the same for the log of each traveller's trips; assumed
+_TRIPS = (2.0, 5.5)  # the least and the most of those that chains can give
+_REACH = CERTAIN / min(_LOADINGS.values())
 
 
 @dataclass(frozen=True)
@@ -102,17 +106,34 @@ class Participation:
         }
         return {name: round(float(value), 4) for name, value in level.items()}
 
+    @property
+    def trips(self) -> float:
+        """A person's on a weekday, counting those who stay home."""
+        return (1 - self.stay_home) * self.rates.trips
+
+    def _moved(self, shift: float, moving: tuple[str, ...]) -> "Participation":
+        probits = {name: ndtri(np.clip(getattr(self.rates, name), 1e-3, 1 - 1e-3)) for name in moving}
+        moved = {name: float(ndtr(probit + _LOADINGS[name] * shift)) for name, probit in probits.items()}
+        return replace(self, rates=replace(self.rates, **moved))
+
     def with_stay_home(self, share: float, moving: tuple[str, ...] = tuple(_LOADINGS)) -> "Participation":
         """The participation under which a share stay home, with the probits of some rates moved together."""
+        return self._moved(root(lambda shift: share - self._moved(shift, moving).stay_home, _REACH), moving)
+
+    def with_trips(self, trips: float, moving: tuple[str, ...]) -> "Participation":
+        """The participation whose `trips` are nearest to so many. Some rates move together with the chains' length."""
 
         def moved(shift: float) -> "Participation":
-            probits = {name: ndtri(np.clip(getattr(self.rates, name), 1e-3, 1 - 1e-3)) for name in moving}
-            return replace(
-                self,
-                rates=replace(self.rates, **{n: float(ndtr(p + _LOADINGS[n] * shift)) for n, p in probits.items()}),
-            )
+            other = self._moved(shift, moving)
+            length = float(np.clip(self.rates.trips * np.exp(_TRIPS_LOADING * shift), *_TRIPS))
+            return replace(other, rates=replace(other.rates, trips=length))
 
-        return moved(root(lambda shift: share - moved(shift).stay_home, CERTAIN / min(_LOADINGS.values())))
+        return moved(root(lambda shift: moved(shift).trips - trips, _REACH, steps=16))
+
+
+def movable(stay_home: float | None, commute: float | None) -> tuple[str, ...]:
+    """The rates that are left free by any shares that a user has set."""
+    return () if stay_home is not None else ("schooling", "outing", *["attendance"] * (commute is None))
 
 
 def commuting(rates: Rates, commute: float, shares: NDArray) -> Rates:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
@@ -17,6 +18,7 @@ AGES = (0, 5, 10, 15, 20, 25, 35, 45, 55, 65, 75)  # the bands' lower bounds
 SEXES = ("f", "m")
 SEGMENTS = len(AGES) * len(SEXES)
 AGE_OF = np.repeat(AGES, len(SEXES))  # by segment
+AGE_GROUPS = {"Under 15": 0, "15 to 24": 15, "25 to 64": 25, "65 and over": 65}  # and their lower bounds
 IS_ADULT = AGE_OF >= 15
 SCHOOL_LEAVING_AGE = 20  # the first band whose students are at a college
 # These are assumed. Against the nation's, a city's odds of a child or a senior fall by this part of the
@@ -44,6 +46,21 @@ class AgeProfile:
 
     studying: list[float]  # students over the gross enrolment that `enrolment` gives
     working: list[float]  # the probit of a job, among those who do not study
+
+
+def age_groups(people: pd.DataFrame) -> NDArray:
+    """Each person's place among `AGE_GROUPS`; 0 in a table that has no ages."""
+    return np.digitize(people.get("age", np.zeros(len(people))), list(AGE_GROUPS.values())) - 1
+
+
+def segments(people: pd.DataFrame) -> NDArray:
+    """Each person's."""
+    return np.searchsorted(AGES, people.age) * len(SEXES) + (people.sex == SEXES[1]).to_numpy()
+
+
+def log_density(density: NDArray) -> NDArray:
+    """People a km2, as the models see them."""
+    return np.log(density + 50) - 8
 
 
 def age_shares(country: Country) -> NDArray:

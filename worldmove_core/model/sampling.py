@@ -1,10 +1,10 @@
 """Draws from discrete distributions, and the probit model behind each yes or no."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
+
+from worldmove_core.solving import root
 
 CERTAIN = 12.0  # a probit beyond which nobody differs
 
@@ -22,13 +22,20 @@ def inverse_cdf(mass: NDArray, rows: NDArray, uniform: NDArray) -> NDArray:
     return np.searchsorted(cdf.ravel(), rows + uniform.astype(float).clip(1e-9, 1 - 1e-9)) % mass.shape[1]
 
 
-def root(rising: Callable[[float], float], reach: float) -> float:
-    """Where a rising function passes zero, within `reach` of zero; or else the end at which it comes nearest."""
-    low, high = -reach, reach
-    for _ in range(30):
-        middle = (low + high) / 2
-        low, high = (middle, high) if rising(middle) < 0 else (low, middle)
-    return (low + high) / 2
+def _scramble(keys: NDArray) -> NDArray:
+    """Well-mixed 64-bit hashes of integers (the SplitMix64 finaliser)."""
+    mixed = keys.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
+    return mixed ^ (mixed >> np.uint64(31))
+
+
+def chance(*keys: NDArray) -> NDArray:
+    """A number in [0, 1) that looks random but depends only on some integers."""
+    mixed = np.zeros(len(keys[0]), np.uint64)
+    for key in keys:
+        mixed = _scramble(mixed ^ key.astype(np.uint64))
+    return (mixed >> np.uint64(11)) / 2**53
 
 
 def probit_shift(effects: NDArray, weights: NDArray, share: float) -> float:

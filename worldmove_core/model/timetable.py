@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from worldmove_core.model.chains import night_of
-from worldmove_core.model.day import ACTIVITIES, MAX_STAYS, MODES, SLOT_MINUTES, SLOTS, TRIP_ROOM, Activity
+from worldmove_core.model.day import ACTIVITIES, MAX_STAYS, MODES, SLOTS, Activity
 from worldmove_core.model.modes import ModeChoice, Trips
 from worldmove_core.model.sampling import inverse_cdf
 
@@ -69,9 +69,7 @@ class Timetable:
                 who, np.abs(point[at] - point[at - 1]), activity[at - 1], activity[at], segment[who], density[who]
             )
             mode[at] = choice.modes(trips, is_resident)
-            gaps = np.diff(kept[at] // width * SLOTS + start[at], prepend=-SLOTS, append=np.iinfo(np.int32).max)
-            gaps[1:-1][np.diff(who) != 0] = SLOTS
-            minutes[at] = choice.minutes(trips, mode[at], TRIP_ROOM * SLOT_MINUTES * (gaps[:-1] + gaps[1:]))
+            minutes[at] = choice.minutes(trips, mode[at], today[at] * SLOTS + start[at])
         following = np.roll(start, -1)
         table = {
             "person": person.astype(np.int32),

@@ -18,7 +18,7 @@ from worldmove_core.model.locations import LocationChoice, PreferentialReturn
 from worldmove_core.model.modes import ModeChoice
 from worldmove_core.model.networks.vectors import PLACES_WIDTH
 from worldmove_core.model.participation import Participation
-from worldmove_core.model.population import AGE_OF, SCHOOL_LEAVING_AGE, Status
+from worldmove_core.model.population import AGE_OF, Status
 from worldmove_core.model.repetition import HOME_WORKING, PersonalEffects, UsualHours
 from worldmove_core.model.sampling import inverse_cdf
 from worldmove_core.model.scheduler import Scheduler
@@ -56,10 +56,10 @@ class WeekGenerator:
         code = area.boundary.country_code
         projection = area.boundary.projection
         barriers = Barriers.among(projection, area.cells[["x_km", "y_km"]].to_numpy())
-        self.participation = participation
         self._model = model
-        self._rng = rng
-        self._inside = area.cells.inside.to_numpy()
+        self._given_modes = list(given_shares)
+        self.rng = rng
+        self.inside = area.cells.inside.to_numpy()
         self._customs = customs.customs_of(code)
         self._index = CellIndex(area.cells)
         self._scheduler = Scheduler(model, self._index, area.od, rng, device)
@@ -67,8 +67,14 @@ class WeekGenerator:
         self._schools = Schools(self._index, barriers, projection, participation.shares[Status.STUDENT])
         usual_shares = mode_shares.estimated(model.share_weights, code, self._index.form)
         self.mode_shares = mode_shares.with_given(usual_shares, given_shares)
-        self._modes = ModeChoice(model.modes, self.mode_shares, list(given_shares), model.repetition.mode, rng)
         self._tokens = day.tokens_of(model.frequencies.chains)
+        self.participate(participation)
+
+    def participate(self, participation: Participation) -> None:
+        """Generate days at some rates from now on. The population's shares must be those that it began with."""
+        model = self._model
+        self.participation = participation
+        self._modes = ModeChoice(model.modes, self.mode_shares, self._given_modes, model.repetition.mode, self.rng)
         chances = model.frequencies.reweighted(participation.roles, participation.rates.trips)
         self._chances = chances.reshape(2 * PATTERNS, -1)
         weekend = (participation.weekend(*each, self._customs) for each in enumerate(model.weekend, customs.SATURDAY))
@@ -76,7 +82,7 @@ class WeekGenerator:
 
     def _routines(self, agents: Agents) -> _Routines:
         """A spot in each cell, a school for each student, and usual hours from one generated day each."""
-        rng = self._rng
+        rng = self.rng
         role = ROLE_OF_STATUS[agents.status]
         cells = agents.cells.copy()
         points = self._index.points[cells] + rng.uniform(-0.45, 0.45, (len(agents), 2, 2)) @ [1, 1j]
@@ -109,7 +115,7 @@ class WeekGenerator:
         second_shift = rng.random(len(agents)) < (self._customs.second_shift if share is None else share)
         second_shift &= (role == Role.STUDENT) & (hours[:, 0] < customs.SECOND_SHIFT_SLOTS[0])
         offsets = self._customs.offsets(role, age, hours[:, 0], second_shift) * ~on_nights[:, None]
-        group = 2 * role + (on_nights | ((role == Role.STUDENT) & (age >= SCHOOL_LEAVING_AGE)))
+        group = 2 * role + (on_nights | agents.at_college)
         return _Routines(points, cells, UsualHours(hours, group, rng), offsets)
 
     def _participants(self, agents: Agents, weekday: int, effects: PersonalEffects) -> tuple[NDArray, NDArray]:
@@ -129,7 +135,7 @@ class WeekGenerator:
         self, agents: Agents, weekdays: list[int], report: Callable[[float], None] = lambda _: None
     ) -> tuple[NDArray, pd.DataFrame]:
         """Each agent's anchor cell, and the stays of `Timetable.stays`, on some days of the working week."""
-        rng = self._rng
+        rng = self.rng
         repetition = self._model.repetition
         routines = self._routines(agents)
         # A fine-tuned model's commutes were fitted to trips, and so hold no home workers.
@@ -138,9 +144,8 @@ class WeekGenerator:
         memory = PreferentialReturn(len(agents), rng)
         timetable = Timetable(routines.points[:, day.HOME], routines.cells[:, day.HOME], len(weekdays))
         # The week's diaries have few children, who are taken to keep within a slot of their timetable.
-        at_college = (agents.status == Status.STUDENT) & (AGE_OF[agents.segment] >= SCHOOL_LEAVING_AGE)
-        regularity = np.where(at_college, repetition.study_hours, repetition.work_hours)
-        reach = np.where((agents.status == Status.STUDENT) & ~at_college, 1, np.inf)
+        regularity = np.where(agents.at_college, repetition.study_hours, repetition.work_hours)
+        reach = np.where((agents.status == Status.STUDENT) & ~agents.at_college, 1, np.inf)
         for today, weekday in enumerate(weekdays):
             report(today / len(weekdays))
             who, role = self._participants(agents, weekday, effects)
@@ -168,5 +173,5 @@ class WeekGenerator:
             timetable.fill(who, today, starts, points[stays], cells[stays], activity[stays])
         timetable.carry_nights(np.array(self._model.frequencies.returns), rng)
         homes = routines.cells[:, day.HOME]
-        stays_table = timetable.stays(self._modes, agents.segment, self._index.density[homes], self._inside[homes])
+        stays_table = timetable.stays(self._modes, agents.segment, self._index.density[homes], self.inside[homes])
         return routines.cells[:, ANCHOR], stays_table

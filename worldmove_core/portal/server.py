@@ -28,9 +28,15 @@ _STYLE = """<style>
 .st-key-top [data-testid="stMarkdownContainer"], .st-key-figures [data-testid="stMarkdownContainer"] { margin: 0; }
 [data-testid="stAlertContainer"] { padding: 0.35rem 0.7rem; }
 [data-testid="stMetricValue"] { font-size: 1.6rem; }
-.st-key-figures { row-gap: 0; }
-.st-key-figures p { margin: 0; }
-.st-key-figures button { min-height: 1.7rem; color: #0b6aa2; }
+.st-key-figures, .st-key-scenario-note { row-gap: 0; }
+.st-key-figures p, .st-key-scenario-note p, .st-key-scenario-note [data-testid="stMarkdownContainer"] { margin: 0; }
+.st-key-view button { padding-inline: 0.55rem; }
+.wm-table { font-size: 0.85rem; overflow-x: auto; }
+.wm-table table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
+.wm-table :is(th, td) { padding: 0.1rem 0 0.1rem 0.6rem; text-align: right; border-bottom: 1px solid #e3e7eb; }
+.wm-table th { color: #5b6773; font-weight: 400; }
+.wm-table :is(th, td):first-child { padding-left: 0; text-align: left; }
+.st-key-figures button, .st-key-scenario-note button { min-height: 1.7rem; color: #0b6aa2; }
 @media (max-width: 640px) {
   .st-key-top > :first-child, div:has(> .st-key-bar) { min-width: 100%; }
   .st-key-top button, .st-key-top a { padding-inline: 0.5rem; }

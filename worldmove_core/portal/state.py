@@ -8,7 +8,8 @@ from dataclasses import dataclass, fields
 
 import streamlit as st
 
-_OF_THE_VISITOR = ("visitor", "runs", "job", "traces", "previews", "remembered")
+_OF_THE_VISITOR = ("visitor", "runs", "jobs_of", "traces", "previews", "remembered")
+CHANGES = ("wfh", "schools", "closed", "new_homes", "new_jobs")  # the fields of an address that make a scenario
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ class Address:
     layer: str = ""
     my_zones: str = ""  # of the flows, the exposure and the downloads alike
     fleet: str = ""
+    wfh: str = ""  # per cent of workdays at home
+    schools: str = ""  # "closed"
+    closed: str = ""  # a zone
+    new_homes: str = ""  # lon,lat,count;lon,lat,count
+    new_jobs: str = ""
     start: str = ""  # of an outbreak, as lon,lat
     cancelled: str = ""  # a digest of the request
     tuning: str = ""  # the id of a job

@@ -36,6 +36,7 @@ def warm_up() -> None:
         "portal.widgets.header",
         "portal.views.analyses",
         "portal.views.validation",
+        "portal.views.what_if",
         "exports.formats",
     ):
         import_module(f"worldmove_core.{module}")

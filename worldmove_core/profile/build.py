@@ -114,10 +114,13 @@ def build(inputs: Inputs, progress: Progress = silent) -> Profile:
     inside = np.arange(len(grid)) < own
     labels = {"boundary": Provenance(boundary.status, boundary.source)}
     counted = residents.count(inputs.population, grid, inside, boundary)
+    around_status = counted.label.status
+    if counted.people[inside].sum() < 1:
+        raise InputError(f"{boundary.name} has no residents, going by: {counted.label.source}.")
+    if inputs.residents:
+        counted = residents.with_total(counted, inputs.residents, inside, boundary)
     people = counted.people
     labels["population"] = counted.label
-    if people[inside].sum() < 1:
-        raise InputError(f"{boundary.name} has no residents, going by: {labels['population'].source}.")
     progress("Counting points of interest", 0)
     counts, of_pois, pois_have_jobs = _pois(inputs.pois, grid, boundary.name)
     kept = (
@@ -129,7 +132,7 @@ def build(inputs: Inputs, progress: Progress = silent) -> Profile:
         kept &= inside | laid.homes | laid.workplaces | (not laid.is_whole)
     if not inside[kept].all():
         is_guessed = counted.estimated[kept & ~inside].sum() > 0.01 * people[kept & ~inside].sum()
-        status = "estimated" if is_guessed else labels["population"].status
+        status = "estimated" if is_guessed else around_status
         labels["surroundings"] = Provenance(
             status, around.description, "Residents travel there, and its people come in."
         )
@@ -169,5 +172,11 @@ def build(inputs: Inputs, progress: Progress = silent) -> Profile:
             f"Within and beyond their zones: {labels['jobs']}",
             share=labels["od"].share,
         )
+    if inputs.residents and labels["od"].standing == "supplied":
+        workers = od.commuters[land_use.inside[od.origin]].sum()
+        if workers > inputs.residents:
+            raise InputError(
+                f"{inputs.residents:,} residents conflict with the supplied flows, in which {workers:,.0f} work."
+            )
     cells = tabulate(land_use, od, placed.services)
     return Profile(boundary, inputs.grid, cells if land.h3_ids is None else cells.assign(h3=land.h3_ids), od, labels)

@@ -35,6 +35,18 @@ def tabulate(land_use: LandUse, od: pd.DataFrame, services: NDArray) -> pd.DataF
     return cells.assign(inside=land_use.inside)
 
 
+def km_between(cells: pd.DataFrame, pairs: pd.DataFrame) -> NDArray:
+    """The straight line between the centres of each `origin` and `destination` cell."""
+    points = cells[["x_km", "y_km"]].to_numpy() @ [1, 1j]
+    return np.abs(points[pairs.origin] - points[pairs.destination])
+
+
+def mean_commute(cells: pd.DataFrame, od: pd.DataFrame) -> float:
+    """The km from home to work of the residents who have a workplace; NaN if none has."""
+    commuters = od.commuters.to_numpy() * cells.inside.to_numpy()[od.origin]
+    return float(np.average(km_between(cells, od), weights=commuters)) if commuters.any() else np.nan
+
+
 def features(cells: pd.DataFrame) -> NDArray:
     """Population, 34 POI counts (zero where absent), popularity rank and local coordinates: (n, 38)."""
     columns = ["population", *POI_COLUMNS, "popularity", "local_x", "local_y"]

@@ -63,8 +63,8 @@ def furness(kernel: Any, workers: Any, jobs: Any, rounds: int = ROUNDS) -> tuple
     """Furness balancing: row and column factors that sum a kernel's rows to `workers`, and its columns near `jobs`."""
     pull = jobs
     for _ in range(rounds):
-        pull = jobs / (kernel.T @ (workers / (kernel @ pull)) + 1e-12)
-    return workers / (kernel @ pull), pull
+        pull = jobs / (kernel.T @ (workers / (kernel @ pull + 1e-30)) + 1e-12)
+    return workers / (kernel @ pull + 1e-30), pull
 
 
 def _far_draws(land_use: LandUse, jobs: NDArray, decay: tuple[NDArray, NDArray]) -> tuple[NDArray, NDArray, NDArray]:

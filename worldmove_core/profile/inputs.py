@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from numbers import Real
 from pathlib import Path
 from typing import Self
 
@@ -22,6 +23,7 @@ from worldmove_core.sources.web import Answers
 Fetch = Callable[[shapely.Geometry, Progress], Answers]
 _MODELLED = "Census counts, projected to {year} and spread over settled land by the publisher's model."
 ESTIMATE = Provenance("estimated", "Kontur Population 2023, bundled")
+MAX_RESIDENTS = 200_000_000
 NO_POIS = Provenance("absent", "None")
 POPULATION_SERVICES: dict[str, tuple[Fetch, Provenance]] = {
     "worldpop": (
@@ -53,6 +55,7 @@ class Choices:
     od: File | None = None
     zones: File | None = None
     surroundings: bool = True
+    residents: float | None = None
 
     def files(self) -> dict[str, File | None]:
         """The user's files among the choices, by their kinds."""
@@ -95,6 +98,7 @@ class Inputs:
     pois: Source
     jobs: Source | None
     od: Source | None
+    residents: int | None = None  # inside the boundary, if they are known
 
     def fingerprint(self) -> list[object]:
         """JSON values that differ whenever the profile would."""
@@ -102,7 +106,7 @@ class Inputs:
         sources = (self.population, self.pois, self.jobs, self.od)
         place = [boundary.shape.wkb_hex, boundary.name, boundary.source, boundary.city_id]
         labels = [source and [vars(source.label), [file.choices for file in source.files]] for source in sources]
-        return [*place, self.grid, self.surroundings.shape.is_empty, labels]
+        return [*place, self.grid, self.surroundings.shape.is_empty, labels, self.residents]
 
 
 def _supplied(*files: UserFile) -> Source:
@@ -113,6 +117,9 @@ def _supplied(*files: UserFile) -> Source:
 
 def gather(boundary: Boundary, choices: Choices, progress: Progress = silent) -> Inputs:
     """Fetch what the choices call for."""
+    residents = choices.residents
+    if residents is not None and not (isinstance(residents, Real) and 1 <= residents <= MAX_RESIDENTS):
+        raise InputError(f"The residents must number from 1 to {MAX_RESIDENTS:,}, not {str(residents)[:20]}.")
     if extract := setting("WORLDMOVE_POIS") if choices.pois is None else None:
         choices = replace(choices, pois=extract)
     files = {kind: as_file(file, kind) for kind, file in choices.files().items() if file}
@@ -138,4 +145,6 @@ def gather(boundary: Boundary, choices: Choices, progress: Progress = silent) ->
     pois = choose("pois", POI_SERVICES, NO_POIS)
     if extract and "pois" in files:
         pois = Source(replace(pois.label, status="measured"), pois.files, "extract")
-    return Inputs(boundary, choices.grid, around, population, pois, jobs, od)
+    return Inputs(
+        boundary, choices.grid, around, population, pois, jobs, od, round(float(residents)) if residents else None
+    )

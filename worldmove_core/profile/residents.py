@@ -1,6 +1,6 @@
 """The people in each cell, from the bundled estimate, a service or a user's file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -18,6 +18,7 @@ from worldmove_core.sources.overlap import sum_over, sum_over_squares
 from worldmove_core.sources.provenance import Provenance
 
 DOUBTFUL = 1.6  # the factor between the estimate and a city's labelled size beyond which the label says so
+MOST_A_KM2 = 150_000  # over a whole area; the densest districts on Earth have less
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,21 @@ def _of_service(source: Source, grid: Grid) -> Residents:
             1 - rest.sum() / (people + rest + 1e-9).sum(),
         )
     return Residents(people + rest, rest, label)
+
+
+def with_total(counted: Residents, total: int, inside: NDArray, boundary: Boundary) -> Residents:
+    """Residents who are scaled to a known total inside the boundary. The surroundings keep theirs."""
+    if total > MOST_A_KM2 * max(km2 := boundary.shape_km.area, 1):
+        raise InputError(
+            f"{total:,} residents conflict with the {km2:,.0f} km² of {boundary.name}: no place on Earth has over "
+            f"{MOST_A_KM2:,} people a km²."
+        )
+    present = counted.people[inside].sum()
+    old = counted.label
+    note = f"They are spread as in: {old.source} ({old.standing}), which has {present:,.0f}."
+    label = Provenance("supplied", f"Chosen total of {total:,} residents", note, old.sha256)
+    people = counted.people * np.where(inside, total / present, 1)
+    return replace(counted, people=people, label=label.noted(old.note if old.sha256 else ""))
 
 
 def count(source: Source, grid: Grid, inside: NDArray, boundary: Boundary) -> Residents:

@@ -46,6 +46,7 @@ def make_profile(
     od: File | None = None,
     zones: File | None = None,
     surroundings: bool = True,
+    residents: int | None = None,
     progress: Progress = silent,
     **reading: Unpack[Reading],
 ) -> Run:
@@ -54,11 +55,12 @@ def make_profile(
     `place` is the name or id of a city, country or region, a boundary file, a (west, south, east, north) box or a
     shapely polygon in degrees. `population` is "estimate" (the bundled default), "worldpop", "worldpop-100m", "ghs" or
     a file; `pois` is "none" (the default), "osm" or a file. `jobs` is a raster, zones or points with counts, and `od`
-    a file of flows between `zones`. `columns`, `layer`, `encoding` and `units` say how to read the files.
+    a file of flows between `zones`. `residents` is the area's known total. `columns`, `layer`, `encoding` and
+    `units` say how to read the files.
     """
     if out is not None:
         check_destination(Path(out), with_people=False)
-    choices = Choices(grid, population, pois, jobs, od, zones, surroundings)
+    choices = Choices(grid, population, pois, jobs, od, zones, surroundings, residents)
     files = user_files({"boundary": file_of(place), **choices.files()}, **reading)
     inputs = gather(_boundary(files.get("boundary", place), boundary, progress), choices.reading(files), progress)
     profile = cache.fetch(
@@ -73,12 +75,14 @@ def _simulate_into(folder: Path, profile: Run, settings: Settings, path: Path, p
     digest = checksum(path)
     progress("Loading the model", 0)
     from worldmove_core.model.bundle import load
-    from worldmove_core.run.generation import simulate, synthesise
+    from worldmove_core.run.generation import simulate, synthesise, usual_baseline
     from worldmove_core.run.labels import labels_of
 
     loaded = load(path, digest)
     area, generator, agents = synthesis = synthesise(loaded, profile.profile(), people, settings)
-    labels = area.inputs | labels_of(synthesis, loaded, path.name, settings)
+    # A run that is given as a profile keeps its flows, but what it was told to meet is no longer a promise.
+    kept = {name: label for name, label in area.inputs.items() if name != "mean_commute"}
+    labels = kept | labels_of(synthesis, loaded, path.name, settings)
     residents = int(area.cells.inside.to_numpy()[agents.cells[:, 0]].sum())
     info = {
         "inputs": {name: asdict(label) for name, label in labels.items()},
@@ -90,12 +94,17 @@ def _simulate_into(folder: Path, profile: Run, settings: Settings, path: Path, p
         "model": {"name": path.name, "sha256": digest, "surveys": loaded.card["surveys"]},
         "level": generator.participation.level,
         "mode_shares": dict(zip(MODES, generator.mode_shares.round(4).tolist(), strict=True)),
+        "baseline": None,
     }
+    if settings.stay_home is not None or settings.commute is not None:
+        info["baseline"] = asdict(usual_baseline(loaded, profile.profile(), settings.days))
     write_run(folder, profile, area, simulate(synthesis, settings.days, progress), info)
 
 
 def populate(profile: Run, settings: Settings, model: File | None = None, progress: Progress = silent) -> Run:
     """The cached run of a profile."""
+    if profile.info.get("scenario"):
+        raise InputError(f"{profile.folder} is a scenario, whose changes new people would lose. Give its base.")
     path = Path(model or BUNDLED_MODEL)
     settings = replace(settings, people=settings.people or default_people(profile.info["population"]))
     key = cache.key_of(profile.info, asdict(settings), path.name, checksum(path))
@@ -125,6 +134,8 @@ def generate(
     stay_home: float | None = None,
     commute: float | None = None,
     mode_shares: Mapping[str, float] | None = None,
+    mean_commute_km: float | None = None,
+    trips: float | None = None,
     model: File | None = None,
     grid: GridKind = "square",
     boundary: Outline = "urban",
@@ -134,6 +145,7 @@ def generate(
     od: File | None = None,
     zones: File | None = None,
     surroundings: bool = True,
+    residents: int | None = None,
     progress: Progress = silent,
     **reading: Unpack[Reading],
 ) -> Run:
@@ -141,14 +153,15 @@ def generate(
 
     `place` is a profile, or is passed to `make_profile` with the options from `grid` on. `people` defaults to 1% of the
     residents. `stay_home` and `commute` are shares of residents on a weekday, and `mode_shares` of their trips, as in
-    `{"walk": 0.3}`. Each defaults to the area's.
+    `{"walk": 0.3}`. `mean_commute_km` is the straight line from home to work, and `trips` a resident's on a weekday.
+    Each defaults to the area's.
     """
-    settings = Settings(people, days, seed, stay_home, commute, mode_shares)
+    settings = Settings(people, days, seed, stay_home, commute, mode_shares, mean_commute_km, trips)
     if out is not None:
         check_destination(Path(out), with_people=True)
     inputs: dict[str, Any] = {
         "boundary": boundary,
-        **vars(Choices(grid, population, pois, jobs, od, zones, surroundings)),
+        **vars(Choices(grid, population, pois, jobs, od, zones, surroundings, residents)),
     }
     defaults = {"boundary": "urban", **vars(Choices())}
     if not isinstance(place, Run):

@@ -152,7 +152,8 @@ def _begin(out: str, terms: dict[str, Any]) -> dict[str, Any]:
         raise InputError(f"Cannot write to {out}: {error}.") from error
     if store.exists(f"{root}/{BATCH_MANIFEST}"):
         with suppress(ValueError, KeyError, TypeError):
-            if (manifest := json.loads(store.cat_file(f"{root}/{BATCH_MANIFEST}")))["settings"] == terms:
+            manifest = json.loads(store.cat_file(f"{root}/{BATCH_MANIFEST}"))
+            if dict.fromkeys(terms) | manifest["settings"] == terms:  # a setting that came later was not set
                 return manifest
         raise InputError(
             f"{out} holds a batch with other settings. Repeat them to resume it, or name another location."
@@ -197,7 +198,7 @@ def batch(
     paths = {name: Path(value).absolute() for name, value in given.items() if value and Path(value).suffix}
     files = user_files({name: paths.get(name) for name in ("population", "pois")}, **reading)
     terms = {
-        **{name: value for name, value in asdict(settings).items() if value or name != "mode_shares"},
+        **asdict(settings),
         **given,
         **{name: checksum(path) for name, path in paths.items()},
         "offline": is_offline(),

@@ -82,6 +82,10 @@ class Run:
         """The projection of the cells' `x_km` and `y_km`."""
         return LocalProjection(self.info["place"]["lon"], self.info["place"]["lat"])
 
+    def days_of(self, weekend: bool) -> list[int]:
+        """The days that are, or are not, on the country's weekend."""
+        return [day for day in range(self.info["days"]) if (day % 7 in self.info["weekend"]) == weekend]
+
     def need_people(self) -> None:
         """Refuse a profile."""
         if not self.has_people:
@@ -213,10 +217,10 @@ def write_profile(folder: Path, profile: Profile) -> None:
 def write_run(
     folder: Path, profile: Run, area: Profile, parts: Iterable[tuple[pd.DataFrame, pd.DataFrame]], info: dict[str, Any]
 ) -> None:
-    """Write a profile's files, the flows and jobs of `area`, and successive parts of the people and stays."""
+    """Write a profile's files, the cells and flows of `area`, and successive parts of the people and stays."""
     for name in PROFILE_FILES:
         shutil.copyfile(profile.path_of(name), folder / name)
-    if area.od is not profile.od:
+    if area.od is not profile.od or area.cells is not profile.cells:
         area.cells.to_parquet(folder / "cells.parquet", index=False)
         area.od.to_parquet(folder / "od.parquet", index=False)
     with ExitStack() as stack:

@@ -13,17 +13,30 @@ from worldmove_core.model.networks.devices import gpu_or_cpu
 from worldmove_core.model.population import AGE_OF, SEXES, STATUSES, Status
 from worldmove_core.model.week import WeekGenerator
 from worldmove_core.profile.build import Profile
+from worldmove_core.profile.mean_commute import with_mean_commute
 from worldmove_core.progress import Progress, silent
+from worldmove_core.run import trip_rate
+from worldmove_core.run.baseline import Baseline
 from worldmove_core.run.settings import Settings
 
 GROUP = 20_000  # people; part of what a seed means, so changing it changes every run
 _GROUP_DAYS = 560_000  # longer runs take smaller groups
+_PILOT_PEOPLE, _PILOT_DAYS = 4000, 14
 GPU_PERSON_DAYS = 2_000_000  # below this, starting a GPU takes longer than it saves
 
 
 def device_for(person_days: int) -> str:
     """Where to run the network."""
     return gpu_or_cpu() if person_days >= GPU_PERSON_DAYS else "cpu"
+
+
+def _group_size(days: int) -> int:
+    return min(GROUP, _GROUP_DAYS // days)
+
+
+def _weekdays(area: Profile, days: int) -> list[int]:
+    week = week_of(area.boundary.country_code)
+    return [week[today % 7] for today in range(days)]
 
 
 class Synthesis(NamedTuple):
@@ -42,7 +55,20 @@ def synthesise(model: Model, profile: Profile, people: int, settings: Settings) 
     device = device_for(people * settings.days)
     generator = WeekGenerator(model, area, participation, settings.mode_shares or {}, rng, device)
     area = area.with_workers(participation.shares[Status.EMPLOYED].sum())
-    return Synthesis(area, generator, draw(area.cells, area.od, participation.shares, people, rng))
+    if settings.mean_commute_km:
+        area = with_mean_commute(area, settings.mean_commute_km)
+    agents = draw(area.cells, area.od, participation.shares, people, rng, settings.mean_commute_km)
+    if settings.trips:
+        first = agents.take(slice(_group_size(settings.days)))
+        trip_rate.meet(generator, first, _weekdays(area, settings.days), settings)
+    return Synthesis(area, generator, agents)
+
+
+def usual_baseline(model: Model, profile: Profile, days: int) -> Baseline:
+    """The time use of an area at its default level, from a small run."""
+    settings = Settings(days=min(days, _PILOT_DAYS))
+    people, stays = next(simulate(synthesise(model, profile, _PILOT_PEOPLE, settings), settings.days))
+    return Baseline.of_time_use(people, [stays], settings.days)
 
 
 def simulate(
@@ -51,15 +77,14 @@ def simulate(
     """Successive parts of the tables of people and of stays."""
     profile, generator, everyone = synthesis
     cells = profile.cells
-    week = week_of(profile.boundary.country_code)
-    group = min(GROUP, _GROUP_DAYS // days)
+    group = _group_size(days)
     for first in range(0, len(everyone), group):
         agents = everyone.take(slice(first, first + group))
 
         def report(done: float, first: int = first, size: int = len(agents)) -> None:
             progress("Generating days", (first + done * size) / len(everyone))
 
-        anchors, stays = generator.days(agents, [week[today % 7] for today in range(days)], report)
+        anchors, stays = generator.days(agents, _weekdays(profile, days), report)
         stays["person"] += first
         for position, axis in enumerate(("lon", "lat"), start=5):
             stays.insert(position, axis, cells[axis].to_numpy()[stays.cell])

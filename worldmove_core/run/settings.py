@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Integral, Real
+from types import NoneType
 
 from worldmove_core.errors import InputError
 from worldmove_core.model.day import MODES
@@ -16,7 +17,7 @@ MAX_PERSON_DAYS = 100_000_000  # about 2 GB on disk
 
 @dataclass(frozen=True)
 class Settings:
-    """The size, seed, mobility level and mode shares of a run; None takes the area's default."""
+    """The size and seed of a run, and the figures that it must meet; None takes the area's default."""
 
     people: int | None = None
     days: int = 7
@@ -24,6 +25,8 @@ class Settings:
     stay_home: float | None = None
     commute: float | None = None
     mode_shares: Mapping[str, float] | None = field(default=None, hash=False)  # of trips, for some or all modes
+    mean_commute_km: float | None = None  # in a straight line, of the residents who have a workplace
+    trips: float | None = None  # by a resident on a weekday, counting those who stay home
 
     def __post_init__(self) -> None:
         limits = {"days": (1, MAX_DAYS), "seed": (0, 2**63 - 1), "people": (1, MAX_PERSON_DAYS)}
@@ -40,6 +43,15 @@ class Settings:
         for name, share in (("staying home", self.stay_home), ("commuting", self.commute)):
             if share is not None and not (isinstance(share, Real) and 0 <= share <= 1):
                 raise InputError(f"The share {name} must lie between 0 and 1, not {str(share)[:20]}.")
+        for name, figure, top in (
+            ("mean commute in km", self.mean_commute_km, 200),
+            ("number of trips", self.trips, 20),
+        ):
+            if figure is not None and not (isinstance(figure, Real) and 0 < figure <= top):
+                raise InputError(f"The {name} must be above 0 and at most {top}, not {str(figure)[:20]}.")
+        for name in ("stay_home", "commute", "mean_commute_km", "trips"):  # NumPy's numbers would not go into JSON
+            if type(value := getattr(self, name)) not in (int, float, NoneType):
+                object.__setattr__(self, name, float(value))
         if (self.stay_home or 0) + (self.commute or 0) > 1 + 1e-9:
             raise InputError(
                 f"The shares staying home ({self.stay_home:g}) and commuting ({self.commute:g}) add up to over 1."

@@ -1,14 +1,14 @@
 """All that is known of a day before it is generated, and the channels through which the denoiser sees it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import accumulate
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from worldmove_core.model.day import ANCHOR, FIRST_SECONDARY, MAX_SECONDARIES, MAX_STAYS, PLACES, SLOTS, Role
-from worldmove_core.model.population import AGES, SEXES, Status
+from worldmove_core.model.population import AGES, SEXES, Status, log_density
+from worldmove_core.model.rows import Rows
 
 EMBEDDING = 8
 # A stored model's weights follow this order, so a new channel goes last, where an older model gets zeros for it.
@@ -59,7 +59,7 @@ def _one_hot(codes: NDArray, size: int) -> NDArray:
 
 
 @dataclass(frozen=True)
-class Conditioning:
+class Conditioning(Rows):
     """One row a day. Points are complex: km east + 1j * km north.
 
     A usual day has no `hours`. It goes to the anchor and back, and its times become the person's usual hours.
@@ -79,13 +79,6 @@ class Conditioning:
     radius: NDArray  # km, of the city's population around the centre
     density: NDArray  # people a km2 around the home
     trips: NDArray  # the region's, by each traveller
-
-    def __len__(self) -> int:
-        return len(self.role)
-
-    def take(self, rows: NDArray) -> Self:
-        """Some of the days."""
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     @property
     def is_usual(self) -> NDArray:
@@ -121,7 +114,7 @@ class Conditioning:
             "commute": log_standardised(np.abs(self.anchor - self.home)) * anchored,
             "way_to_centre": log_standardised(np.abs(self.centre - self.home)) - 1,
             "radius": log_standardised(np.minimum(self.radius, _ROOMY_KM)) - 1,
-            "density": np.log(self.density + 50) - 8,
+            "density": log_density(self.density),
             "trips": self.trips - 3,
             "inward_along": inward.real,
             "inward_across": inward.imag,

@@ -70,6 +70,7 @@ class RunRequest:
     od: str = ""
     zones: str = ""
     surroundings: bool = True
+    residents: int | None = None
     model: str = ""
     settings: Settings = field(default_factory=Settings)
     hosted: bool = False  # the server has visitors other than its owner
@@ -101,6 +102,7 @@ class RunRequest:
             od=_source(self.od, "od"),
             zones=_source(self.zones, "zones") if self.od else None,
             surroundings=self.surroundings,
+            residents=self.residents,
             progress=progress,
         )
         people = self.settings.people or min(DEFAULT_PEOPLE, profile.info["population"])

@@ -40,6 +40,9 @@ class RunBody(BaseModel):
     stay_home: float | None = None
     commute: float | None = None
     mode_shares: dict[str, float] | None = None
+    mean_commute_km: float | None = None
+    trips: float | None = None
+    residents: int | None = None
     grid: GridKind = "square"
     boundary: Outline = "urban"
     population: Literal["", "estimate", *POPULATION_SERVICES] = ""  # type: ignore[valid-type]
@@ -48,7 +51,7 @@ class RunBody(BaseModel):
 
     def checked(self, hosted: bool) -> RunRequest:
         """The request, once its place is known to be sound."""
-        settings = Settings(self.people, self.days, self.seed, self.stay_home, self.commute, self.mode_shares)
+        settings = Settings(**self.model_dump(include=set(vars(Settings()))))
         if sum(place is not None for place in (self.place, self.bbox, self.geometry)) != 1:
             raise InputError("Send a JSON object with one of place, bbox and geometry.")
         city = "" if self.place is None else str(choose(str(self.place))[0].id)
@@ -56,7 +59,7 @@ class RunBody(BaseModel):
         if not city:
             shape = Boundary.of_box(*self.bbox).to_geojson() if self.bbox else json.dumps(self.geometry)
             boundary_of("", area := uploads.store("geometry.geojson", shape.encode()))
-        inputs = self.model_dump(include={"grid", "boundary", "population", "pois", "surroundings"})
+        inputs = self.model_dump(include={"grid", "boundary", "population", "pois", "surroundings", "residents"})
         return RunRequest(city, area, **inputs, settings=settings, hosted=hosted)
 
 

@@ -77,10 +77,9 @@ def outlines(regions: Regions) -> dict[str, list[Any]]:
         shapes = shapely.simplify(shapes, shapely.length(shapes).sum() / vertices * 2)
     parts, owner = shapely.get_parts(shapes, return_index=True)
     is_area = shapely.get_type_id(parts) == shapely.GeometryType.POLYGON
-    names = regions.ids if regions.names is None else np.where(regions.names == "", regions.ids, regions.names)
     rings = layers.rings(shapely.polygons(shapely.get_exterior_ring(parts[is_area])))
     return {
-        "names": [name.removeprefix("'") for name in names.tolist()],
+        "names": [name.removeprefix("'") for name in regions.labels.tolist()],
         "rings": rings,
         "owners": owner[is_area].tolist(),
         "middles": regions.lonlat.tolist(),
@@ -90,7 +89,7 @@ def outlines(regions: Regions) -> dict[str, list[Any]]:
 def _trips(key: str, regions: Regions, window: Window, only: Selection) -> sparse.csr_array:
     run = layers.open_run(key)
     moves = only.trips(run, flows.trips(run.stays))
-    days = flows.days_of(run, window.weekend)
+    days = run.days_of(window.weekend)
     moves = moves[moves.day.isin(days) & moves.slot.between(window.first, window.end - 1)]
     ends = regions.of(moves.origin, moves.person), regions.of(moves.destination, moves.person)
     return sparse.csr_array((run.weights[moves.person] / max(len(days), 1), ends), (len(regions),) * 2)

@@ -1,4 +1,4 @@
-"""The views of exposure, an epidemic, emissions and prediction."""
+"""The choice of an analysis, and the views of exposure, emissions and prediction."""
 
 from typing import Any
 
@@ -9,30 +9,18 @@ from numpy.typing import NDArray
 from streamlit.delta_generator import DeltaGenerator
 
 from worldmove_core.analysis.emissions import Traffic, emissions
-from worldmove_core.analysis.epidemic import Disease, epidemic
 from worldmove_core.analysis.exposure import exposure
 from worldmove_core.analysis.findings import Findings
 from worldmove_core.analysis.prediction import TOP, prediction
 from worldmove_core.analysis.zones import size_for
-from worldmove_core.exports.formats import file_name
-from worldmove_core.portal import state, uploads
+from worldmove_core.portal import uploads
 from worldmove_core.portal.addresses import is_hosted
 from worldmove_core.portal.routes import flow_maps, layers
-from worldmove_core.portal.widgets import charts, controls, fleets, maps, private, scenes
+from worldmove_core.portal.views import epidemic
+from worldmove_core.portal.widgets import charts, controls, fleets, maps, private, reports, scenes
 from worldmove_core.portal.widgets.controls import LINKED, SHAPES
-from worldmove_core.portal.widgets.text import plain
 from worldmove_core.run.folder import Run
 from worldmove_core.sources import overpass
-
-
-def _numbers(defaults: object, labels: dict[str, tuple[str, float]]) -> dict[str, Any]:
-    """An input for each field of some defaults, given its label and step."""
-    return {
-        name: st.number_input(
-            label, 0.0, None, float(getattr(defaults, name)), step, "%g", key=name, width=160, **LINKED
-        )
-        for name, (label, step) in labels.items()
-    }
 
 
 def _frame(findings: Findings, name: str) -> list[Any]:
@@ -41,15 +29,7 @@ def _frame(findings: Findings, name: str) -> list[Any]:
         for label, value in findings.summary.items():
             st.metric(label, "n/a" if np.isnan(value) else f"{float(f'{value:.3g}'):,.10g}")
     columns = st.columns([3, 2])
-    st.markdown("\n".join(f"- :gray[{plain(line)}]" for line in findings.assumptions))
-    st.download_button(
-        "Download the tables",
-        findings.zipped,
-        file_name(findings.run, "zip").replace(".zip", f"-{name}.zip"),
-        "application/zip",
-        on_click="ignore",
-        icon=":material/download:",
-    )
+    reports.footer(findings, name)
     return columns
 
 
@@ -97,43 +77,6 @@ def _exposure(key: str, run: Run) -> None:
         st.dataframe(findings.tables["homes"], hide_index=True)
 
 
-def _epidemic(key: str, run: Run) -> None:
-    with st.container(horizontal=True, wrap=False, vertical_alignment="bottom", key="row-of-inputs"):
-        labels = {
-            "r0": ("R0", 0.1),
-            "latent_days": ("Days latent", 1.0),
-            "infectious_days": ("Days infectious", 1.0),
-            "first_cases": ("First cases", 10.0),
-        }
-        disease = Disease(
-            **_numbers(
-                Disease(),
-                labels | {"home_share": ("Share of spread at home", 0.1), "trips_cut": ("Share of trips cut", 0.1)},
-            )
-        )
-        scenario = controls.choose(
-            "Map", {"Trips cut": "trips cut", "As usual": "as usual"}, "scenario", 130, in_bar=False
-        )
-    zones = layers.zones_of(key, size_for(run, min(run.info["people"] / 30, 400)))
-    start = state.current().start_at
-    findings = epidemic(run, start, disease, zones.km)
-    left, right = _frame(findings, "epidemic")
-    places = findings.tables["zones"]
-    spread = findings.tables["spread"]
-    infectious = spread.infectious[spread.scenario == scenario].to_numpy().reshape(-1, len(zones))
-    with left:
-        scene = scenes.outbreak(key, zones.km, infectious, places.population.to_numpy(), scenario)
-        maps.show(
-            scene | {"marked": places.zone[places.origin].tolist(), "pickable": True, "short": True},
-            lambda zone: state.keep(start="{:.4f},{:.4f}".format(*zones.lonlat[zone])),
-        )
-        st.caption("Click a zone to start the outbreak there, then press Play.")
-    with right:
-        x = charts.number("day", "Day")
-        y = charts.number("infectious", "People infectious")
-        charts.draw(findings.tables["curves"], "The outbreak", "line", 300, x=x, y=y, color=charts.series("scenario"))
-
-
 def _emissions(key: str, run: Run) -> None:
     with st.container(horizontal=True, wrap=False, vertical_alignment="bottom", key="row-of-inputs"):
         labels = {
@@ -142,7 +85,9 @@ def _emissions(key: str, run: Run) -> None:
             "free_speed": ("Free speed, km/h", 5.0),
         }
         traffic = Traffic(
-            **_numbers(Traffic(), labels | {"peak_load": ("Peak load", 0.1), "peak_cut": ("Share cut at peaks", 0.1)})
+            **controls.numbers(
+                Traffic(), labels | {"peak_load": ("Peak load", 0.1), "peak_cut": ("Share cut at peaks", 0.1)}
+            )
         )
         with st.popover("Fleet"):
             fleet = fleets.edit()
@@ -204,7 +149,12 @@ def _prediction(key: str, run: Run) -> None:
 
 def show(key: str, bar: DeltaGenerator) -> None:
     """One of the four analyses."""
-    views = {"Epidemic": _epidemic, "Exposure": _exposure, "Emissions": _emissions, "Prediction": _prediction}
+    views = {
+        "Epidemic": lambda key, _: epidemic.show(key),
+        "Exposure": _exposure,
+        "Emissions": _emissions,
+        "Prediction": _prediction,
+    }
     with bar:
         view = views[controls.tabs("Analysis", list(views), "analysis")]
     view(key, layers.open_run(key))

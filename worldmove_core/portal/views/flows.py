@@ -3,7 +3,6 @@
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from worldmove_core.analysis import flows
 from worldmove_core.portal.routes import flow_maps, layers
 from worldmove_core.portal.widgets import controls, maps, scenes
 
@@ -19,7 +18,7 @@ ZONINGS = {"Districts": "districts", "Grid": "grid", "My zones": None}
 def show(key: str, bar: DeltaGenerator) -> None:
     """Arrows between places, for commuters or for the trips of a window of time."""
     run = layers.open_run(key)
-    kinds = {name: weekend for name, weekend in (("Weekday", False), ("Weekend", True)) if flows.days_of(run, weekend)}
+    kinds = {name: weekend for name, weekend in (("Weekday", False), ("Weekend", True)) if run.days_of(weekend)}
     with bar:
         slots = controls.choose("Flows", WINDOWS, "flows", 150)
         if slots == ():

@@ -13,6 +13,7 @@ from worldmove_core.portal.addresses import is_hosted
 from worldmove_core.portal.jobs import run_requests
 from worldmove_core.portal.widgets import controls
 from worldmove_core.portal.widgets.controls import LINKED, SHAPES, TABLES
+from worldmove_core.profile.inputs import MAX_RESIDENTS
 from worldmove_core.run.settings import Settings
 
 POPULATION = {
@@ -49,6 +50,10 @@ def _settings() -> dict[str, Any]:
         )
         for column, label, name in ((left, "Stay home", "stay_home"), (right, "Commute", "commute"))
     ]
+    known: dict[str, Any] = {"value": None, "placeholder": "Estimated", **LINKED}
+    residents = left.number_input("Residents", 1, MAX_RESIDENTS, step=10_000, key="residents", **known)
+    km = right.number_input("Mean commute, straight km", 0.1, 200.0, step=0.5, format="%g", key="commute_km", **known)
+    trips = left.number_input("Trips a resident on a weekday", 0.1, 20.0, step=0.1, format="%g", key="trips", **known)
     with st.expander("Mode shares, % of trips"), st.container(horizontal=True):
         modes = {
             mode: st.number_input(mode.capitalize(), 0, 100, None, 5, placeholder="Auto", key=mode, width=140, **LINKED)
@@ -59,7 +64,8 @@ def _settings() -> dict[str, Any]:
         raise InputError(f"Under Settings, {shares[0]}% staying home and {shares[1]}% commuting add up to over 100%.")
     stay_home, commute = (None if share is None else share / 100 for share in shares)
     mode_shares = {mode: share / 100 for mode, share in modes.items() if share is not None}
-    return {"grid": grid, "model": model, "settings": Settings(people, days, seed, stay_home, commute, mode_shares)}
+    settings = Settings(people, days, seed, stay_home, commute, mode_shares, km, trips)
+    return {"grid": grid, "model": model, "residents": residents, "settings": settings}
 
 
 def _names_zones(token: str) -> bool:

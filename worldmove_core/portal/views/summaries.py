@@ -3,7 +3,7 @@
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from worldmove_core.analysis import flows, summaries
+from worldmove_core.analysis import summaries
 from worldmove_core.portal.routes import layers
 from worldmove_core.portal.widgets import charts
 
@@ -12,9 +12,7 @@ def show(key: str, bar: DeltaGenerator) -> None:
     """Daily rhythm, the lengths of trips and commutes, modes and ages."""
     run = layers.open_run(key)
     kinds = {
-        name: days
-        for name, weekend in (("weekday", False), ("weekend day", True))
-        if (days := flows.days_of(run, weekend))
+        name: days for name, weekend in (("weekday", False), ("weekend day", True)) if (days := run.days_of(weekend))
     }
     rhythms = {name: summaries.rhythm(run, days).drop(columns="home") for name, days in kinds.items()}
     top = max(0.05, *(rhythm.sum(axis=1).max() for rhythm in rhythms.values()))

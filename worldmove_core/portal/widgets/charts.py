@@ -25,6 +25,18 @@ def draw(table: pd.DataFrame, title: str, mark: Any, height: int = 200, **encodi
     st.vega_lite_chart(table, spec | {"autosize": {"type": "fit-x", "contains": "padding"}})
 
 
+def banded(table: pd.DataFrame, title: str, x: str, y: str, colour: str) -> None:
+    """A line for each series, over a band from the columns `y` with _low to `y` with _high."""
+    shared = {"x": number(x, x.capitalize()), "color": series(colour)}
+    band = {"y": number(f"{y}_low", None), "y2": {"field": f"{y}_high"}}
+    layers = [
+        {"mark": {"type": "area", "opacity": 0.2}, "encoding": band},
+        {"mark": {"type": "line", "tooltip": True}, "encoding": {"y": number(y, None, axis={"format": "~s"})}},
+    ]
+    spec = {"title": title, "height": 190, "encoding": shared, "layer": layers}
+    st.vega_lite_chart(table, spec | {"autosize": {"type": "fit-x", "contains": "padding"}})
+
+
 def number(field: str, title: str | None, **more: Any) -> dict[str, Any]:
     """A numeric channel."""
     return {"field": field, "type": "quantitative", "title": title, **more}

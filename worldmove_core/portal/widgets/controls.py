@@ -33,6 +33,16 @@ def choose(label: str, options: Mapping[str, T], key: str, width: int = 190, in_
     return options[st.selectbox(label, list(options), key=key, width=width, **(IN_BAR if in_bar else LINKED))]
 
 
+def numbers(defaults: object, labels: dict[str, tuple[str, float]], width: int = 160) -> dict[str, Any]:
+    """An input for each field of some defaults, given its label and step."""
+    return {
+        name: st.number_input(
+            label, 0.0, None, float(getattr(defaults, name)), step, "%g", key=name, width=width, **LINKED
+        )
+        for name, (label, step) in labels.items()
+    }
+
+
 def zone_width(run: Run, zones: float, key: str, least: int = 1) -> int:
     """A width in km. Unless the visitor chooses one, it gives about so many zones in whichever run is open."""
     widths = {f"{km} km": km for km in sizes(run) if km >= least}

@@ -45,8 +45,8 @@ def is_untouched(features: list[dict], start: shapely.Geometry | None) -> bool:
     return shapely.hausdorff_distance(drawn, _editable(start)) < 2e-6
 
 
-def canvas(start: shapely.Geometry | None, view: shapely.Geometry | None) -> folium.Map:
-    """A map that needs no network, with a shape to edit and a shape to look at."""
+def canvas(start: shapely.Geometry | None, view: shapely.Geometry | None, padding: int = 60) -> folium.Map:
+    """A map that needs no network, with a shape to edit and a shape to look at, within some pixels' padding."""
     background = basemap()
     web = f"{background['api']}/web"
     page = folium.Map((20, 10), zoom_start=2, tiles=None, control_scale=True, min_zoom=1, max_zoom=17)
@@ -69,7 +69,7 @@ def canvas(start: shapely.Geometry | None, view: shapely.Geometry | None) -> fol
         folium.Polygon(rings, fill=True, **_STYLE).add_to(shapes)
     if view is not None:
         west, south, east, north = view.bounds
-        page.fit_bounds([(south, west), (north, east)], padding=(60, 60))
+        page.fit_bounds([(south, west), (north, east)], padding=(padding, padding))
     tool = {"shapeOptions": _STYLE, "showArea": False}
     unused = dict.fromkeys(("polyline", "marker", "circlemarker"), False)
     draw = Draw(
@@ -81,6 +81,13 @@ def canvas(start: shapely.Geometry | None, view: shapely.Geometry | None) -> fol
     draw.default_css = [("leaflet-draw", f"{web}/vendor/leaflet-draw/leaflet.draw.css")]
     draw.add_to(page)
     return page
+
+
+def shapes_on(page: folium.Map, height: int) -> list[dict] | None:
+    """Show a canvas, and return the GeoJSON features on it; None until one has been drawn or edited."""
+    return st_folium(page, "drawing", height, use_container_width=True, returned_objects=["all_drawings"])[
+        "all_drawings"
+    ]
 
 
 def keep(features: list[dict]) -> str:
@@ -135,7 +142,7 @@ def on_map(near: str, from_outline: bool, upload: str, complain: Callable[[Input
     start = _sound(*sheet.start, complain)
     view = uploaded or city or start
     page = canvas(start and start.shape, view and view.shape)
-    drawn = st_folium(page, "drawing", 600, use_container_width=True, returned_objects=["all_drawings"])["all_drawings"]
+    drawn = shapes_on(page, 600)
     if drawn is None or is_untouched(drawn, start and start.shape):
         shown = sheet.start if start else Area()
         if drawn and not over:  # an edit was undone

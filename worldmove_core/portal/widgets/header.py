@@ -5,11 +5,12 @@ from functools import lru_cache
 import numpy as np
 import streamlit as st
 
-from worldmove_core.analysis.summaries import km_between
 from worldmove_core.environment import is_offline
+from worldmove_core.portal import state
 from worldmove_core.portal.addresses import is_hosted
 from worldmove_core.portal.routes import layers
 from worldmove_core.portal.widgets.text import INPUT_NAMES, badge, counted, plain, rough
+from worldmove_core.profile.cells import mean_commute
 from worldmove_core.run.folder import Run
 from worldmove_core.sources import overpass
 
@@ -19,8 +20,8 @@ def _figures(key: str) -> str:
     run = layers.open_run(key)
     inside = run.cells.inside.to_numpy()
     figures = [f"**{rough(run.info['population'])}** residents", f"**{rough(run.cells.jobs[inside].sum())}** jobs"]
-    if (commuters := run.od.commuters * inside[run.od.origin]).any():
-        figures.append(f"mean commute **{np.average(km_between(run, run.od), weights=commuters):.1f}\u00a0km**")
+    if not np.isnan(km := mean_commute(run.cells, run.od)):
+        figures.append(f"mean commute **{km:.1f}\u00a0km**")
     return " · ".join(figures)
 
 
@@ -60,8 +61,18 @@ def show(key: str, has_inputs: bool) -> None:
         if has_inputs and not is_offline():
             _offers(run)
     with st.container(gap=None):
+        if any(getattr(state.current(), name) for name in state.CHANGES):
+            with st.container(horizontal=True, vertical_alignment="center", key="scenario-note"):
+                made = run.inputs.get("scenario")
+                st.markdown(f":blue-badge[Scenario] {plain(made.source) if made else 'Not made.'}", width="content")
+                undone = dict.fromkeys(state.CHANGES, "")
+                st.button(
+                    "Back to the base", type="tertiary", icon=":material/undo:", on_click=state.keep, kwargs=undone
+                )
         for name, label in run.inputs.items():
             if (name, label.status) == ("population", "estimated") and label.note:
                 st.warning(plain(label.note), icon=":material/warning:")
-            elif label.sha256 and (label.status == "supplied" or label.standing != label.status):
+            elif (label.sha256 or name == "population") and (
+                label.status == "supplied" or label.standing != label.status
+            ):
                 st.caption(f"**{INPUT_NAMES[name]}: {label.standing}.** {plain(f'{label.source}. {label.note}')}")

@@ -28,7 +28,8 @@ _RATES = [1, 5, 20, 100, 500, 2000, 8000]  # of infection, per 100,000
 
 
 @lru_cache(maxsize=8)
-def _frame(key: str) -> Scene:
+def frame(key: str) -> Scene:
+    """What every map of a run has: its place, outline, title and first view."""
     run = layers.open_run(key)
     boundary = run.boundary
     outline = layers.rings(np.array([boundary.shape.simplify(0.0003)]))
@@ -67,7 +68,7 @@ def heat(key: str, km: int, measure: str, unit: str, clocks: list[int], only: Se
     values = layers.frames(key, km, measure, only)
     address = f"{prefix()}/runs/{key}/layers/{km}"
     scene = {"kind": "heat", "zones": f"{address}/zones", "values": f"{address}/{measure}{_query(only)}", "unit": unit}
-    return {**_frame(key), **scene, **_scale(values, measure), "moments": len(values), "clocks": clocks}
+    return {**frame(key), **scene, **_scale(values, measure), "moments": len(values), "clocks": clocks}
 
 
 def painted(key: str, km: int, values: NDArray, unit: str, own: Regions | None = None) -> Scene:
@@ -79,16 +80,16 @@ def painted(key: str, km: int, values: NDArray, unit: str, own: Regions | None =
     listed = np.where(np.isnan(values.ravel()), np.array(None), _round(values.ravel(), 3)).tolist()
     zones = flow_maps.outlines(own) if own else f"{prefix()}/runs/{key}/layers/{km}/zones"
     scene = {"kind": "heat", "zones": zones, "values": listed, "unit": unit}
-    return {**_frame(key), **scene, "breaks": breaks, "colours": colours, "moments": len(values)}
+    return {**frame(key), **scene, "breaks": breaks, "colours": colours, "moments": len(values)}
 
 
-def outbreak(key: str, km: int, infectious: NDArray, population: NDArray, scenario: str) -> Scene:
+def outbreak(key: str, regions: Regions, infectious: NDArray, population: NDArray, scenario: str) -> Scene:
     """The infectious, (days, zones), as rates. It opens on the day when they differ most between people's zones."""
     rates = 1e5 * infectious / np.where(population >= 1, population, np.nan)
     classes = np.digitize(rates[: infectious.sum(axis=1).argmax() + 1], _RATES)
     deviations = classes - np.average(classes, axis=1, weights=population, keepdims=True)
     scale = {"breaks": _RATES, "colours": SEQUENTIAL, "clocks": [int((deviations**2 @ population).argmax())]}
-    return painted(key, km, rates, f"Infectious per 100,000, {scenario}") | scale | {"daily": True}
+    return painted(key, 0, rates, f"Infectious per 100,000, {scenario}", regions) | scale | {"daily": True}
 
 
 def world(shown: pd.DataFrame, is_filtered: bool, found: City | None) -> Scene:
@@ -115,7 +116,7 @@ def people(key: str, person: int | None) -> Scene:
     """People moving, and one of them picked out."""
     run = layers.open_run(key)
     return {
-        **_frame(key),
+        **frame(key),
         "kind": "people",
         "stays": f"{prefix()}/runs/{key}/layers/1/stays",
         "origin": [run.projection.lon, run.projection.lat],
@@ -136,7 +137,7 @@ def flow_map(key: str, zoning: str, window: flow_maps.Window | None, only: Selec
     query = _query(only, window=f"{window.first},{window.end},{window.weekend:d}" if window else "")
     levels = [(km, f"{prefix()}/runs/{key}/flows/{zoning}/{km}{query}") for km in widths]
     return {
-        **_frame(key),
+        **frame(key),
         "kind": "flows",
         "levels": levels,
         "unit": unit,
@@ -148,4 +149,4 @@ def flow_map(key: str, zoning: str, window: flow_maps.Window | None, only: Selec
 
 def fixed_flow_map(key: str, data: dict[str, Any], unit: str) -> Scene:
     """Arrows of trips that are sent along."""
-    return {**_frame(key), "kind": "flows", "levels": [(0, data)], "unit": unit, "trips": True, "short": True}
+    return {**frame(key), "kind": "flows", "levels": [(0, data)], "unit": unit, "trips": True, "short": True}

@@ -11,6 +11,8 @@ INPUT_NAMES = {
     "pois": "Points of interest",
     "jobs": "Jobs",
     "od": "Commuting",
+    "mean_commute": "Mean commute",
+    "scenario": "Scenario",
     "people": "Ages and statuses",
     "modes": "Modes",
     "level": "Mobility level",

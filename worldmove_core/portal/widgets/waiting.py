@@ -56,14 +56,22 @@ def _in_background(job: Job, on_cancel: Callable[[], None]) -> None:
         st.rerun()
 
 
-def _key_of(request: Work, has_earlier: bool) -> str | None:
+def forget(role: str) -> None:
+    """Leave any job for a role's run, and forget its last one."""
+    st.session_state.setdefault("last_runs", {}).pop(role, None)
+    if job := st.session_state.setdefault("jobs_of", {}).pop(role, None):
+        job[1].leave(_visitor())
+
+
+def _key_of(request: Work, role: str, has_earlier: bool) -> str | None:
     """The key of a request's run; or None, with the reason on the page."""
     session = st.session_state
     digest = hashlib.sha256(repr(request).encode()).hexdigest()[:12]
     known = session.setdefault("runs", {})
     failed = session.setdefault("failures", {})
-    if (job := session.get("job")) and job[0] != request:
-        session.pop("job")[1].leave(_visitor())  # a visitor who has changed their mind leaves no job behind
+    jobs = session.setdefault("jobs_of", {})
+    if role in jobs and jobs[role][0] != request:
+        jobs.pop(role)[1].leave(_visitor())  # a visitor who has changed their mind leaves no job behind
     if request in known and cache.touch(known[request]):
         return known[request]
     if state.current().cancelled == digest:
@@ -72,14 +80,14 @@ def _key_of(request: Work, has_earlier: bool) -> str | None:
             st.button("Start again", type="primary", on_click=state.keep, kwargs={"cancelled": ""})
         return None
     if request not in failed:
-        if "job" not in session or session.job[1].cancelled:
-            session.job = request, QUEUE.submit(request, admit)
-        (job := session.job[1]).watch(_visitor())
+        if role not in jobs or jobs[role][1].cancelled:
+            jobs[role] = request, QUEUE.submit(request, admit)
+        (job := jobs[role][1]).watch(_visitor())
         if has_earlier and not job.ended.wait(_BRIEF_SECONDS):
             _in_background(job, lambda: state.keep(cancelled=digest))
             return None
         wait_for(job, lambda: state.keep(cancelled=digest))
-        del session.job
+        del jobs[role]
         if not job.error:
             known[request] = job.result
             return job.result
@@ -90,15 +98,19 @@ def _key_of(request: Work, has_earlier: bool) -> str | None:
     return None
 
 
-def run_key(request: Work, place: object) -> tuple[str, bool]:
-    """The key of a request's run or, until there is one, of the visitor's last run of that place; and which it is."""
-    last_place, last = st.session_state.get("last_run", (None, ""))
-    has_earlier = last_place == place and cache.touch(last)
+def run_key(request: Work, place: object, role: str = "base", otherwise: str = "") -> tuple[str, bool]:
+    """The key of a request's run, and True; or, until there is one, False with that of the place's last run.
+
+    A page may hold runs in several roles. With no last run, nor one to show `otherwise`, the page waits.
+    """
+    last_runs = st.session_state.setdefault("last_runs", {})
+    last_place, last = last_runs.get(role, (None, ""))
+    last = last if last_place == place and cache.touch(last) else otherwise
     with st.container():  # always there, so that the map below keeps its place and is not made anew
-        key = _key_of(request, has_earlier)
-    if not (key or has_earlier):
+        key = _key_of(request, role, bool(last))
+    if not (key or last):
         st.stop()
-    st.session_state.last_run = place, key or last
+    last_runs[role] = place, key or last
     return key or last, key is not None
 
 

@@ -1,0 +1,1 @@
+"""Scenarios: a stored run, changed only for the people whom a change touches."""
