@@ -1,9 +1,18 @@
 """Keep results the same whatever the number of cores."""
 
+import os
 import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ContextDecorator
+from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+MOST_THREADS = 6  # more would only wait for the interpreter's lock
 
 
 class _OneThread(ContextDecorator):
@@ -27,3 +36,23 @@ class _OneThread(ContextDecorator):
 
 
 one_thread = _OneThread()
+
+
+def in_threads(work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+    """The results in order, made on the cores at hand and only a little ahead of their use.
+
+    These threads sleep while they wait, where those of BLAS and OpenMP spin, so a busy computer slows them fairly.
+    """
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    threads = min(cores, MOST_THREADS)
+    pending: deque[Future[Result]] = deque()
+    with one_thread, ThreadPoolExecutor(threads) as pool:
+        try:
+            for task in tasks:
+                pending.append(pool.submit(work, task))
+                if len(pending) > threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from worldmove_core.environment import BUNDLED_MODEL
+from worldmove_core.model.bundle import load
 from worldmove_core.profile.cells import features
 from worldmove_core.run.folder import Run
 from worldmove_core.storage import checksum
@@ -16,8 +17,6 @@ def embedding_table(run: Run) -> pd.DataFrame:
     """Each `cell`'s k-means `cluster`, numbered from the most popular, and t-SNE `x` and `y` for a sample of cells."""
     from sklearn.cluster import KMeans
     from sklearn.manifold import TSNE
-
-    from worldmove_core.model.bundle import load
 
     embedded = load(BUNDLED_MODEL, checksum(BUNDLED_MODEL)).networks.embed(features(run.cells))
     found = KMeans(min(CLUSTERS, len(np.unique(embedded, axis=0))), n_init=2, random_state=0).fit_predict(embedded)

@@ -1,7 +1,6 @@
 """An outbreak among a run's districts and age groups, whose transmission follows the time that people share."""
 
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -18,7 +17,7 @@ from worldmove_core.analysis.regions import Regions
 from worldmove_core.analysis.seir import Disease
 from worldmove_core.errors import InputError
 from worldmove_core.files.user_file import File, Reading
-from worldmove_core.repeatable import one_thread
+from worldmove_core.repeatable import in_threads, one_thread
 from worldmove_core.run.baseline import Baseline
 from worldmove_core.run.folder import Run
 
@@ -169,9 +168,8 @@ def epidemic(
     mixing = Mixing.of(run, regions)
     cases = {"base": (Mixing.of(base, regions), away)} if base else {}
     cases |= {"as usual": (mixing, away), "trips cut": (mixing, away * (1 - disease.trips_cut))}
-    with ThreadPoolExecutor() as pool:  # drawing from binomials takes most of the time, and lets other threads run
-        followed = pool.map(lambda case: _follow(case[0], (at_home, case[1]), origin, disease), cases.values())
-        courses = dict(zip(cases, followed, strict=True))
+    followed = in_threads(lambda case: _follow(case[0], (at_home, case[1]), origin, disease), [*cases.values()])
+    courses = dict(zip(cases, followed, strict=True))
 
     # The tables end once every outbreak is down to a last case.
     ends = [np.flatnonzero(np.r_[True, c.outbreak.totals[:, 1:3].sum(axis=1) >= 1])[-1] for c in courses.values()]

@@ -27,7 +27,7 @@ from worldmove_core.places.projection import KM_PER_DEGREE, wrap
 from worldmove_core.profile.build import Profile, build
 from worldmove_core.profile.inputs import Choices, gather
 from worldmove_core.progress import Progress, silent
-from worldmove_core.run.generation import simulate, synthesise
+from worldmove_core.run.generation import synthesise, whole
 from worldmove_core.run.settings import Settings
 from worldmove_core.sources.traces import Traces, read_traces
 from worldmove_core.storage import check_new, checksum
@@ -82,7 +82,7 @@ def _place_of(traces: Traces) -> Boundary:
 def _generated(model: Model, area: Profile) -> tuple[Diaries, Agents]:
     """A week of an area's residents, as `generate` makes it and `validate` reads it; and everyone who was drawn."""
     synthesis = synthesise(model, area, _GENERATED, Settings())
-    people, stays = next(simulate(synthesis, 7))
+    people, stays = whole(synthesis, 7)
     stays = stays[people.inside.to_numpy()[stays.person]]
     return days_in(stays, people, area.cells, area.boundary.country_code), synthesis.agents
 

@@ -4,8 +4,9 @@ The attacker knows each person's day, age, sex, status, home and workplace. Succ
 so 0.5 is chance.
 """
 
+import math
+
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -16,8 +17,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from worldmove_core.model.networks.calibration import corrected
-from worldmove_core.model.networks.modules import Networks
 from worldmove_core.model.networks.sampler import ddim
+from worldmove_core.model.networks.trained import Networks
 from worldmove_core.model.networks.vectors import used_by
 from worldmove_core.model.training.examples import Examples
 
@@ -26,33 +27,24 @@ ANGLES = (0.2, 0.5, 0.8, 1.1, 1.4)  # levels of noise at which the denoiser's er
 MOST_DAYS = 3000
 
 
-@torch.inference_mode()
 def _evidence(networks: Networks, examples: Examples, rows: NDArray) -> NDArray:
     """For each day, the log of its distance to the nearest generated day, and of the teacher's errors on it."""
     embeddings = networks.embed(examples.features)
     known = examples.days.take(rows)
-    days, conditions, used = map(
-        torch.from_numpy,
-        (
-            examples.vectors(networks.timing, embeddings)[rows],
-            known.channels(embeddings),
-            used_by(networks.timing, known),
-        ),
+    days = examples.vectors(networks.timing, embeddings)[rows]
+    conditions = known.channels(embeddings)
+    used = used_by(networks.timing, known)
+    student, teacher = networks.velocity("student"), networks.velocity("teacher")
+    noises = np.random.default_rng(0).standard_normal((TRIES, *days.shape), np.float32) * used
+    tries = (
+        corrected(networks.timing, networks.corrections, known, ddim(student, z, conditions, used, 1)) for z in noises
     )
-    noises = torch.randn((TRIES, *days.shape), generator=torch.Generator().manual_seed(0)) * used
-    tries = (ddim(networks.student, noise, conditions, used, 1).numpy() for noise in noises)
-    final = (torch.from_numpy(corrected(networks.timing, networks.corrections.numpy(), known, some)) for some in tries)
-    columns = [torch.stack([(some - days).square().sum(dim=1) for some in final]).amin(dim=0)]
-    for angle in torch.tensor(ANGLES).reshape(-1, 1, 1):
-        guesses = (
-            networks.teacher(angle.cos() * days + angle.sin() * noise, angle, conditions) for noise in noises[:4]
-        )
-        errors = [
-            ((guess - angle.cos() * noise + angle.sin() * days) * used).square().sum(dim=1)
-            for guess, noise in zip(guesses, noises, strict=False)
-        ]
-        columns.append(torch.stack(errors).mean(dim=0))
-    return (torch.stack(columns, dim=1) / used.sum(dim=1, keepdim=True) + 1e-9).log().numpy()
+    columns = [np.min([((some - days) ** 2).sum(axis=1) for some in tries], axis=0)]
+    for angle in ANGLES:
+        cos, sin = math.cos(angle), math.sin(angle)
+        errors = (teacher(cos * days + sin * z, angle, conditions) - (cos * z - sin * days) for z in noises[:4])
+        columns.append(np.mean([((error * used) ** 2).sum(axis=1) for error in errors], axis=0))
+    return np.log(np.column_stack(columns) / used.sum(axis=1, keepdims=True) + 1e-9)
 
 
 def attack(networks: Networks, members: Examples, others: Examples) -> dict[str, float]:

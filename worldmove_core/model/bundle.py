@@ -6,16 +6,13 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
 
 from worldmove_core.environment import BUNDLED_MODEL
 from worldmove_core.errors import InputError
 from worldmove_core.model import commutes, migration
-from worldmove_core.model.networks.modules import Networks
-from worldmove_core.model.networks.timing import TIMINGS
-from worldmove_core.model.networks.vectors import PLACES_WIDTH
+from worldmove_core.model.networks.trained import Networks
 from worldmove_core.model.participation import OWN, Participation, areas_of, commuting, movable
 from worldmove_core.model.population import composition
 from worldmove_core.model.tables import SCHEMA, Tables, read_header
@@ -25,7 +22,7 @@ from worldmove_core.sources.provenance import Provenance
 from worldmove_core.storage import staged_file
 
 FORMAT = 3
-_MOST_WEIGHTS = 50_000_000  # a header could otherwise ask for any amount of memory
+_MOST_WEIGHTS = 50_000_000  # a larger network would hold a shared server for hours
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +60,7 @@ class Model(Tables):
         """Write a new file."""
         tables = Tables(**{field.name: getattr(self, field.name) for field in fields(Tables)})
         header = json.dumps({"format": FORMAT, **SCHEMA.dump_python(tables)}, separators=(",", ":"))
-        weights = {key: w.half() if w.ndim == 2 else w for key, w in self.networks.state_dict().items()}
+        weights = {key: w.astype(np.float16) if w.ndim == 2 else w for key, w in self.networks.weights.items()}
         with staged_file(path) as staging:
             staging.write_bytes(save(weights, {"worldmove": header}))
 
@@ -75,19 +72,15 @@ def load(path: Path, checksum: str) -> Model:
         header = read_header(path)
         if header["format"] > FORMAT:
             raise InputError(f"{path.name} was made by a later WorldMove (model format {header['format']}). Upgrade.")
-        sizes = [tuple(header["card"]["recipe"][name]) for name in ("teacher", "student")]
-        if any(width * width * depth > _MOST_WEIGHTS for width, depth in sizes):
-            raise InputError(f"{path.name} describes a network above the limit of {_MOST_WEIGHTS:,} weights.")
-        with safe_open(path, "pt") as file:
-            weights = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (not a dict)
+        weights = {key: w.astype(np.float32) if w.dtype.kind == "f" else w for key, w in load_file(path).items()}
+        if sum(weight.size for weight in weights.values()) > _MOST_WEIGHTS:
+            raise InputError(f"{path.name} holds networks above the limit of {_MOST_WEIGHTS:,} weights.")
         if header["format"] < FORMAT:
             header = migration.tables(header, read_header(BUNDLED_MODEL))
             weights = migration.weights(weights)
-        with torch.random.fork_rng(devices=[]):
-            networks = Networks(sizes[0], sizes[1], TIMINGS[len(weights["student.leave.bias"]) - PLACES_WIDTH])
-        networks.load_state_dict(weights)
-        return Model(**vars(SCHEMA.validate_python(header)), networks=networks.eval())
+        (networks := Networks(weights)).check()
+        return Model(**vars(SCHEMA.validate_python(header)), networks=networks)
     except InputError:
         raise
-    except (SafetensorError, LookupError, TypeError, RuntimeError, ValueError) as error:
+    except (SafetensorError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path.name} is not a WorldMove model, or is damaged.") from error

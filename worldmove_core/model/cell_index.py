@@ -80,15 +80,17 @@ class CellIndex:
         share[last] = area[first] / (area[first] + area[last])
         ninth = (np.indices(owner.shape) % 3).T @ [3, 1]
         self._nearest = np.where(share[self._nearest] > (ninth.T + 0.5) / 9, twin[self._nearest], self._nearest)
+        self._nearest = np.ascontiguousarray(self._nearest)
 
     def _pixel(self, points: NDArray, shape: tuple[int, ...]) -> tuple[NDArray, NDArray]:
-        steps = (points - self._corner) / _STEP
+        steps = (points - self._corner) * (1 / _STEP)
         return steps.real.clip(0, shape[0] - 1).astype(np.intp), steps.imag.clip(0, shape[1] - 1).astype(np.intp)
 
     def locate(self, points: NDArray) -> tuple[NDArray, NDArray]:
         """The nearest cell to each point, and how many km the point lies outside it."""
-        cells = self._nearest[self._pixel(points, self._nearest.shape)]
-        return cells, np.maximum(np.abs(points - self.points[cells]) - _HALF_DIAGONAL, 0)
+        east, north = self._pixel(points, self._nearest.shape)
+        cells = self._nearest.take(east * self._nearest.shape[1] + north)
+        return cells, np.maximum(np.abs(points - self.points.take(cells)) - _HALF_DIAGONAL, 0)
 
     def conditioning(self, points: NDArray, cells: NDArray, trips: float, **days: NDArray) -> Conditioning:
         """That of days whose homes and anchors are at `points` in `cells`, both (n, 2). `days` has its other fields."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worldmove_core.model.cell_index import CellIndex
-from worldmove_core.model.day import FIRST_SECONDARY, MAX_SECONDARIES
+from worldmove_core.model.day import ACTIVITIES, FIRST_SECONDARY, MAX_SECONDARIES
 from worldmove_core.model.networks import vectors
 from worldmove_core.model.networks.conditioning import Conditioning, km_of, unit
 from worldmove_core.places.barriers import Barriers
@@ -28,23 +28,23 @@ class PreferentialReturn:
 
     def __init__(self, people: int, rng: np.random.Generator) -> None:
         self._rng = rng
-        self._noise = rng.standard_normal((people, FAVOURITES, vectors.PLACE_WIDTH), np.float32)
-        self._point = np.full((people, FAVOURITES), np.inf, complex)
-        self._cell, self._activity = np.zeros((2, people, FAVOURITES), np.int32)
+        self._noise = rng.standard_normal((people * FAVOURITES, vectors.PLACE_WIDTH), np.float32)
+        self._point = np.full(people * FAVOURITES, np.inf, complex)
+        self._cell, self._activity = np.zeros((2, people * FAVOURITES), np.int32)
 
     def draw(self, who: NDArray) -> tuple[NDArray, NDArray]:
-        """Some people's favourites for a day, (n, MAX_SECONDARIES), and their noise, which stays standard normal."""
+        """The keys of some people's favourites for a day, (n, MAX_SECONDARIES), and their standard normal noise."""
         keys = self._rng.standard_exponential((len(who), FAVOURITES)) * np.arange(1, FAVOURITES + 1)
-        drawn = np.argsort(keys, axis=1)[:, :MAX_SECONDARIES]
-        return drawn, self._noise[who[:, None], drawn].reshape(len(who), -1)
+        drawn = who[:, None] * FAVOURITES + np.argsort(keys, axis=1)[:, :MAX_SECONDARIES]
+        return drawn, self._noise.take(drawn, axis=0).reshape(len(who), -1)
 
-    def visit(self, key: tuple[NDArray, NDArray], origin: NDArray, *fresh: NDArray) -> list[NDArray]:
-        """The point, cell and activity of (person, favourite) pairs: the known place if the `fresh` one is near it."""
+    def visit(self, key: NDArray, origin: NDArray, *fresh: NDArray) -> list[NDArray]:
+        """The point, cell and activity of some favourites: the known place if the `fresh` one is near it."""
         point = fresh[0]
         memories = (self._point, self._cell, self._activity)
         first = np.isinf(self._point[key])
         for memory, value in zip(memories, fresh, strict=True):
-            memory[key[0][first], key[1][first]] = value[first]
+            memory[key[first]] = value[first]
         again = np.abs(self._point[key] - point) <= RETURN_REACH * np.abs(point - origin)
         return [np.where(again, memory[key], value) for memory, value in zip(memories, fresh, strict=True)]
 
@@ -101,18 +101,18 @@ class LocationChoice:
         cells, outside = self.index.locate(options)
         cells[:, 0] = aimed_at
         detour_km, openness = self.barriers.between(aimed_at[:, None], cells)
-        gap = self.embeddings[cells] - place[:, None, vectors.EMBEDDED]
+        gap = self.embeddings.take(cells, axis=0)
+        gap -= place[:, None, vectors.EMBEDDED]
         cost = (np.abs(options - target) / room) ** 2 + EMBEDDING_WEIGHT * np.einsum("nke,nke->nk", gap, gap)
+        appeal = self.index.appeal.take(cells * len(ACTIVITIES) + activity[:, None])
         # Gumbel noise turns the least cost into a draw in proportion to each cell's appeal for the activity.
         gumbel = -np.log(self.rng.standard_exponential(cost.shape, np.float32) + 1e-30)
-        cost += (
-            10 * outside + detour_km + BARRED * (openness < 1) - self.index.appeal[cells, activity[:, None]] - gumbel
-        )
+        cost += 10 * outside + detour_km + BARRED * (openness < 1) - appeal - gumbel
         best = np.arange(len(target)), cost.argmin(axis=1)
         return np.where(outside[best] > 0, self.index.points[cells[best]], options[best]), cells[best]
 
     def locate(
-        self, days: Conditioning, places: NDArray, memory: PreferentialReturn, who: NDArray, favourites: NDArray
+        self, days: Conditioning, places: NDArray, memory: PreferentialReturn, favourites: NDArray
     ) -> tuple[NDArray, NDArray, NDArray]:
         """The point and cell of each of some days' `PLACES`, (n, 7), and the activity at the secondary ones."""
         shape = (len(days), FIRST_SECONDARY + MAX_SECONDARIES)
@@ -130,6 +130,5 @@ class LocationChoice:
             known = np.column_stack([origin, points[rows, :FIRST_SECONDARY]])
             fresh = self.match(*self.aim(origin, cells[departure], axis[rows], place), known, place, purpose)
             at = (rows, FIRST_SECONDARY + k)
-            key = (who[rows], favourites[rows, k])
-            points[at], cells[at], activity[at] = memory.visit(key, origin, *fresh, purpose)
+            points[at], cells[at], activity[at] = memory.visit(favourites[rows, k], origin, *fresh, purpose)
         return points, cells, activity

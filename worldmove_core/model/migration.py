@@ -4,8 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
+from numpy.typing import NDArray
 
 from worldmove_core.model.chains import FULL, NIGHT, NIGHTS, ROLE_OF_PATTERN, SHIFTS
 from worldmove_core.model.day import Role
@@ -20,15 +19,15 @@ _ATTENDANCE = 0.8  # which they assumed of students, and format 1 of workers too
 _BORROWED = ("ages", "repetition", "modes", "share_weights")
 
 
-def weights(old: dict[str, Tensor]) -> dict[str, Tensor]:
+def weights(old: dict[str, NDArray]) -> dict[str, NDArray]:
     """The weights, with zeros for the conditions and corrections that came later."""
 
-    def widened(weight: Tensor) -> Tensor:
-        zeros = weight.new_zeros(len(weight), SlotStays.width + PLACES_WIDTH + CONDITIONS + CLOCK - weight.shape[1])
-        return torch.cat([weight[:, :-CLOCK], zeros, weight[:, -CLOCK:]], dim=1)
+    def widened(weight: NDArray) -> NDArray:
+        missing = SlotStays.width + PLACES_WIDTH + CONDITIONS + CLOCK - weight.shape[1]
+        return np.insert(weight, [-CLOCK] * missing, 0, axis=1)
 
     kept = {key: widened(weight) if key.endswith("enter.weight") else weight for key, weight in old.items()}
-    return kept | {"corrections": torch.zeros(SlotStays.class_count, len(GRID))}
+    return kept | {"corrections": np.zeros((SlotStays.class_count, len(GRID)), np.float32)}
 
 
 def _rates(level: dict[str, float], is_own: bool) -> dict[str, float]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from worldmove_core.errors import InputError
-from worldmove_core.model.day import MODES, SLOT_MINUTES, SLOTS, TRIP_ROOM, Activity, Mode
+from worldmove_core.model.day import MAX_STAYS, MODES, SLOT_MINUTES, SLOTS, TRIP_ROOM, Activity, Mode
 from worldmove_core.model.population import AGE_OF, log_density
 from worldmove_core.model.rows import Rows
 from worldmove_core.solving import TOLERANCE
@@ -67,9 +67,7 @@ class Tours:
         ages = [age < 15, (age >= 15) & (age < 25), age >= 65, is_woman & (age >= 15)]
         has_stops = np.diff(self.first, append=len(trips.km)) > 2
         density = log_density(trips.density[self.first])
-        return np.column_stack([length, length.clip(max=3) ** 2, density, has_stops, *anchors, *ages]).astype(
-            np.float32
-        )
+        return np.array([length, length.clip(max=3) ** 2, density, has_stops, *anchors, *ages], np.float32).T
 
     def walked(self) -> NDArray:
         """Which trips are walked under each main mode, (trips, modes)."""
@@ -115,18 +113,18 @@ class ModeChoice:
         self._habit = habit
         self._rng = rng
         self._constants: NDArray | None = None
-        self._has_met = False  # a run's last group may be too small to meet shares again
 
     def _calibrated(self, utility: NDArray, own: NDArray, walked: NDArray) -> NDArray:
         """The constants, given each tour's trips by its main mode and on foot under each, both (tours, modes)."""
         constants = np.log(self._shares + 1e-20)
         total = (own + walked)[:, 0].sum()
-        odds = softmax(utility.astype(float), axis=1)
+        odds = softmax(utility, axis=1)
+        own, walked = odds * own, odds * walked
         for _ in range(40):
-            chances = odds * np.exp(constants)
-            chances /= chances.sum(axis=1, keepdims=True)
-            trips = np.einsum("tm,tm->m", chances, own)
-            trips[Mode.WALK] += np.vdot(chances, walked)
+            pull = np.exp(constants).astype(np.float32)
+            each = 1 / (odds @ pull + 1e-30)
+            trips = each @ own * pull
+            trips[Mode.WALK] += each @ walked @ pull
             constants += np.log((self._shares + 1e-9) / (trips / total + 1e-9)).clip(-1, 1) * (self._shares > 0)
         return constants
 
@@ -138,9 +136,11 @@ class ModeChoice:
         if self._constants is None:
             counted = is_resident[tours.trips.person[tours.first]]
             rows = np.flatnonzero(counted | (not counted.any()))[:_CALIBRATED_TOURS]
-            own, on_foot = (np.add.reduceat(flags, tours.first, dtype=float)[rows] for flags in (~walked, walked))
-            self._constants = self._calibrated(utility[rows], own, on_foot)
-        return utility + self._constants, walked
+            first = tours.first[: rows[-1] + 2]
+            on_foot = np.add.reduceat(walked[: first[-1] + MAX_STAYS], first, dtype=np.float32)[rows]
+            trips = np.diff(tours.first, append=len(walked))[rows, None]
+            self._constants = self._calibrated(utility[rows], (trips - on_foot).astype(np.float32), on_foot)
+        return utility + self._constants.astype(np.float32), walked
 
     def _meeting(self, tours: Tours, utility: NDArray, walked: NDArray, counted: NDArray) -> NDArray:
         """The modes, under constants so nudged that the `counted` trips meet the given shares with these very draws."""
@@ -164,7 +164,7 @@ class ModeChoice:
             step = (step * np.where(last * way < 0, 0.5, 1.3)).clip(1e-3, 1)
             nudge += way * step
         miss, made, mode = best
-        if miss > 1 and counted[tours.first].sum() >= _LEAST_TOURS and not self._has_met:
+        if miss > 1 and counted[tours.first].sum() >= _LEAST_TOURS:
             worst = (np.abs(made - wanted) / allowed * is_given).argmax()
             raise InputError(
                 f"{'Only' if made[worst] < wanted[worst] else 'At least'} {made[worst] / counted.sum():.1%} of trips "
@@ -173,7 +173,6 @@ class ModeChoice:
                 f"{LONGEST_KM[Mode.BIKE]:g} km, and {np.mean(tours.km[tours.of_trip] > LONGEST_KM[Mode.WALK]):.0%} "
                 "of trips are on tours too long to walk."
             )
-        self._has_met = True
         return mode
 
     def modes(self, trips: Trips, is_resident: NDArray) -> NDArray:
@@ -182,7 +181,7 @@ class ModeChoice:
         person = trips.person[tours.first]
         utility, walked = self._utility(tours, is_resident)
         # A tour takes its person's own Gumbel draws or new ones, which leaves the shares as they are.
-        draws = self._rng.standard_exponential((len(is_resident), len(MODES)), np.float32)[person]
+        draws = self._rng.standard_exponential((len(is_resident), len(MODES)), np.float32).take(person, axis=0)
         anew = self._rng.random(len(person)) > self._habit**0.5
         draws[anew] = self._rng.standard_exponential((anew.sum(), len(MODES)), np.float32)
         utility -= np.log(draws + 1e-30)
@@ -210,7 +209,7 @@ class ModeChoice:
         gaps[1:-1][np.diff(trips.person) != 0] = SLOTS
         room = TRIP_ROOM * SLOT_MINUTES * (gaps[:-1] + gaps[1:])
         pace = self._rng.normal(0, PERSONAL_PACE, trips.person.max() + 1)[trips.person]
-        weights = np.array(self._model.log_minutes)[mode]
+        weights = np.array(self._model.log_minutes).take(mode, axis=0)
         minutes = np.exp(np.einsum("tf,tf->t", time_features(trips.km, trips.density), weights) + pace)
         least = np.ceil(60 * trips.km / FASTEST[mode]).clip(min=1)
         return np.maximum(np.minimum(minutes.round(), np.floor(room)), least).astype(np.int16)

@@ -77,7 +77,7 @@ class PersonalEffects:
         """Draws for going to work or school."""
         personal = self._weekend if is_weekend else self._weekday
         shares = self._repetition
-        return np.where(self._is_student, *(correlated(personal, s, self._rng) for s in (shares.study, shares.work)))
+        return correlated(personal, np.where(self._is_student, shares.study, shares.work), self._rng)
 
     def outing(self) -> NDArray:
         """Draws for going out otherwise."""
@@ -89,4 +89,4 @@ class PersonalEffects:
 
     def timing(self, who: NDArray) -> NDArray:
         """The denoiser's noise for the timing of some people's days."""
-        return correlated(self._timing[who], self._repetition.chain, self._rng)
+        return correlated(self._timing.take(who, axis=0), self._repetition.chain, self._rng)

@@ -44,6 +44,6 @@ def probit_shift(effects: NDArray, weights: NDArray, share: float) -> float:
     return root(lambda shift: ndtr(effects + shift) @ weights - wanted, CERTAIN)
 
 
-def correlated(personal: NDArray, share: float, rng: np.random.Generator) -> NDArray:
+def correlated(personal: NDArray, share: float | NDArray, rng: np.random.Generator) -> NDArray:
     """A day's standard normal draws, a `share` of whose variance is some standard normal personal effects."""
     return share**0.5 * personal + (1 - share) ** 0.5 * rng.standard_normal(personal.shape, np.float32)

@@ -32,9 +32,8 @@ class Schools:
             for count, (size, activity) in zip(counts, STAGES.values(), strict=True)
         ]
         lonlat = projection.to_degrees(_xy(index.points))
-        campuses = centres.within(centres.labelled(), (*lonlat.min(axis=0), *lonlat.max(axis=0))).query(
-            "kind == 'campus'"
-        )
+        known = centres.within(centres.labelled(), (*lonlat.min(axis=0), *lonlat.max(axis=0)))
+        campuses = known[known.kind == "campus"]
         cells, outside = index.locate(projection.to_km(campuses[["lon", "lat"]].to_numpy()) @ [1, 1j])
         self.sites[-1] = np.union1d(self.sites[-1], cells[outside == 0])
 

@@ -1,4 +1,4 @@
-"""All of a model but its networks. The tables are JSON in the header of its file, and are read without torch."""
+"""All of a model but its networks. The tables are JSON in the header of its file."""
 
 import json
 from dataclasses import dataclass

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from worldmove_core.model.chains import night_of
-from worldmove_core.model.day import ACTIVITIES, MAX_STAYS, MODES, SLOTS, Activity
+from worldmove_core.model.day import ACTIVITIES, ANCHOR_ACTIVITY, MAX_STAYS, MODES, SLOTS, Activity
 from worldmove_core.model.modes import ModeChoice, Trips
 from worldmove_core.model.sampling import inverse_cdf
 
@@ -30,6 +30,14 @@ class Timetable:
         arrays: list[NDArray] = [self.start, self.point, self.cell, self.activity]
         for array, values in zip(arrays, stays, strict=True):
             array[who, today, 1:] = values
+
+    def commute(self, who: NDArray, today: int, hours: NDArray, point: NDArray, cell: NDArray, role: NDArray) -> None:
+        """Set some people's day to their anchor for some hours, (n, 2), and home before and after."""
+        self.start[who, today, 2:4] = hours
+        arrays: list[NDArray] = [self.point, self.cell, self.activity]
+        for array, there in zip(arrays, (point, cell, ANCHOR_ACTIVITY[role]), strict=True):
+            array[who, today, 2] = there
+            array[who, today, 3] = array[who, today, 1]
 
     def carry_nights(self, returns: NDArray, rng: np.random.Generator) -> None:
         """End each stay that is open at midnight on the next day. The first follows the last, so a week can repeat."""

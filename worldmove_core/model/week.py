@@ -1,7 +1,9 @@
 """Agents' days, stage by stage: usual hours and schools, then each day's chain, schedule and places, then modes."""
 
-from collections.abc import Callable, Mapping
+import copy
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -50,39 +52,38 @@ class WeekGenerator:
         area: Profile,
         participation: Participation,
         given_shares: Mapping[str, float],
-        rng: np.random.Generator,
-        device: str = "cpu",
     ) -> None:
         code = area.boundary.country_code
         projection = area.boundary.projection
-        barriers = Barriers.among(projection, area.cells[["x_km", "y_km"]].to_numpy())
+        self._barriers = Barriers.among(projection, area.cells[["x_km", "y_km"]].to_numpy())
         self._model = model
         self._given_modes = list(given_shares)
-        self.rng = rng
         self.inside = area.cells.inside.to_numpy()
         self._customs = customs.customs_of(code)
         self._index = CellIndex(area.cells)
-        self._scheduler = Scheduler(model, self._index, area.od, rng, device)
-        self._locations = LocationChoice(self._index, barriers, self._scheduler.embeddings, rng)
-        self._schools = Schools(self._index, barriers, projection, participation.shares[Status.STUDENT])
+        self._scheduler = Scheduler(model, self._index, area.od)
+        self._schools = Schools(self._index, self._barriers, projection, participation.shares[Status.STUDENT])
         usual_shares = mode_shares.estimated(model.share_weights, code, self._index.form)
         self.mode_shares = mode_shares.with_given(usual_shares, given_shares)
         self._tokens = day.tokens_of(model.frequencies.chains)
-        self.participate(participation)
+        self._participate(participation)
 
-    def participate(self, participation: Participation) -> None:
-        """Generate days at some rates from now on. The population's shares must be those that it began with."""
+    def at(self, participation: Participation) -> Self:
+        """The generator at other rates, for the same population."""
+        other = copy.copy(self)
+        other._participate(participation)
+        return other
+
+    def _participate(self, participation: Participation) -> None:
         model = self._model
         self.participation = participation
-        self._modes = ModeChoice(model.modes, self.mode_shares, self._given_modes, model.repetition.mode, self.rng)
         chances = model.frequencies.reweighted(participation.roles, participation.rates.trips)
         self._chances = chances.reshape(2 * PATTERNS, -1)
         weekend = (participation.weekend(*each, self._customs) for each in enumerate(model.weekend, customs.SATURDAY))
         self._probits = [*[participation.weekday()] * customs.SATURDAY, *weekend]
 
-    def _routines(self, agents: Agents) -> _Routines:
+    def _routines(self, agents: Agents, locations: LocationChoice, rng: np.random.Generator) -> _Routines:
         """A spot in each cell, a school for each student, and usual hours from one generated day each."""
-        rng = self.rng
         role = ROLE_OF_STATUS[agents.status]
         cells = agents.cells.copy()
         points = self._index.points[cells] + rng.uniform(-0.45, 0.45, (len(agents), 2, 2)) @ [1, 1j]
@@ -104,11 +105,11 @@ class WeekGenerator:
                 status=agents.status[who],
             )
             noise = rng.standard_normal((len(who), self._scheduler.timing.width + PLACES_WIDTH), np.float32)
-            starts, places = self._scheduler.schedule(usual, noise)
+            starts, places = self._scheduler.schedule(usual, noise, rng)
             hours[who] = starts[:, 1:3]
             new = usual.take(studies)
             students = who[studies]
-            target, aimed_at = self._locations.aim(new.home, new.home_cell, new.axis, places[studies, 0])
+            target, aimed_at = locations.aim(new.home, new.home_cell, new.axis, places[studies, 0])
             cells[students, ANCHOR] = school = self._schools.choose(new.segment, target, aimed_at)
             points[students, ANCHOR] = np.where(school == aimed_at, target, self._index.points[school])
         share = self.participation.rates.second_shift
@@ -131,13 +132,14 @@ class WeekGenerator:
         uniform = ndtr(normal * np.sqrt(max(1 - effects.var(), 0)) + effects)
         return self._tokens[inverse_cdf(self._chances, pattern + PATTERNS * (weekday >= customs.SATURDAY), uniform)]
 
-    def days(
-        self, agents: Agents, weekdays: list[int], report: Callable[[float], None] = lambda _: None
-    ) -> tuple[NDArray, pd.DataFrame]:
-        """Each agent's anchor cell, and the stays of `Timetable.stays`, on some days of the working week."""
-        rng = self.rng
+    def days(self, agents: Agents, weekdays: list[int], rng: np.random.Generator) -> tuple[NDArray, pd.DataFrame]:
+        """Each agent's anchor cell, and the stays of `Timetable.stays`, on some days of the working week.
+
+        It changes nothing but `rng`, so threads may call it at once.
+        """
+        locations = LocationChoice(self._index, self._barriers, self._scheduler.embeddings, rng)
         repetition = self._model.repetition
-        routines = self._routines(agents)
+        routines = self._routines(agents, locations, rng)
         # A fine-tuned model's commutes were fitted to trips, and so hold no home workers.
         home_working = HOME_WORKING * (self._model.commute_factors is None)
         effects = PersonalEffects(repetition, agents, home_working, self._scheduler.timing.width, rng)
@@ -147,7 +149,6 @@ class WeekGenerator:
         regularity = np.where(agents.at_college, repetition.study_hours, repetition.work_hours)
         reach = np.where((agents.status == Status.STUDENT) & ~agents.at_college, 1, np.inf)
         for today, weekday in enumerate(weekdays):
-            report(today / len(weekdays))
             who, role = self._participants(agents, weekday, effects)
             if not len(who):
                 continue
@@ -165,13 +166,21 @@ class WeekGenerator:
                 segment=agents.segment[who],
                 status=agents.status[who],
             )
+            # The way to the anchor and back is all that there is to many a day, and then its hours are its schedule.
+            is_settled = self._scheduler.timing.is_settled(days)
+            rows, rest = np.flatnonzero(is_settled), np.flatnonzero(~is_settled)
+            timetable.commute(who[rows], today, hours[rows], days.anchor[rows], days.anchor_cell[rows], role[rows])
+            who, days = who[rest], days.take(rest)
+            if not len(who):
+                continue
             favourites, noise = memory.draw(who)
-            starts, places = self._scheduler.schedule(days, np.hstack([effects.timing(who), noise]))
-            points, cells, activity = self._locations.locate(days, places, memory, who, favourites)
-            activity[:, ANCHOR] = day.ANCHOR_ACTIVITY[role]
-            stays = np.arange(len(who))[:, None], days.tokens
-            timetable.fill(who, today, starts, points[stays], cells[stays], activity[stays])
+            starts, places = self._scheduler.schedule(days, np.hstack([effects.timing(who), noise]), rng)
+            points, cells, activity = locations.locate(days, places, memory, favourites)
+            activity[:, ANCHOR] = day.ANCHOR_ACTIVITY[days.role]
+            stays = np.arange(len(who))[:, None] * len(day.PLACES) + days.tokens.clip(min=0)
+            timetable.fill(who, today, starts, points.take(stays), cells.take(stays), activity.take(stays))
         timetable.carry_nights(np.array(self._model.frequencies.returns), rng)
         homes = routines.cells[:, day.HOME]
-        stays_table = timetable.stays(self._modes, agents.segment, self._index.density[homes], self.inside[homes])
+        modes = ModeChoice(self._model.modes, self.mode_shares, self._given_modes, repetition.mode, rng)
+        stays_table = timetable.stays(modes, agents.segment, self._index.density[homes], self.inside[homes])
         return routines.cells[:, ANCHOR], stays_table

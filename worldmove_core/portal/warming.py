@@ -4,10 +4,10 @@ import gc
 from importlib import import_module
 
 from worldmove_core.environment import BUNDLED_MODEL
+from worldmove_core.model.bundle import load
 from worldmove_core.places import land
 from worldmove_core.places.search import search
 from worldmove_core.portal import listing
-from worldmove_core.portal.jobs import queue
 from worldmove_core.portal.routes import basemap, layers
 from worldmove_core.storage import checksum
 
@@ -23,13 +23,6 @@ def warm_up() -> None:
     land.polygons((0, 0, 1, 1))
     basemap.labels((0, 0, 1, 1), basemap.DETAIL_ZOOM)
     basemap.tile(8, 0, 0)
-    import torch
-
-    from worldmove_core.model.bundle import load
-
-    # Threads beyond the cores would spin, and hold up pages.
-    torch.set_num_threads(max(torch.get_num_threads() // queue.WORKERS, 1))
-
     load(BUNDLED_MODEL, checksum(BUNDLED_MODEL))
     for module in (
         "portal.views.settings",

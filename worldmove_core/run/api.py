@@ -8,6 +8,7 @@ from typing import Any, Literal, Unpack
 from worldmove_core.environment import BUNDLED_MODEL
 from worldmove_core.errors import InputError
 from worldmove_core.files.user_file import File, Reading, user_files
+from worldmove_core.model.bundle import load
 from worldmove_core.model.day import MODES
 from worldmove_core.places import catalogue
 from worldmove_core.places.boundary import Boundary, Place, file_of, resolve
@@ -18,6 +19,8 @@ from worldmove_core.progress import Progress, silent
 from worldmove_core.repeatable import one_thread
 from worldmove_core.run import cache
 from worldmove_core.run.folder import Run, check_destination, write_profile, write_run
+from worldmove_core.run.generation import simulate, synthesise, usual_baseline
+from worldmove_core.run.labels import labels_of
 from worldmove_core.run.settings import Settings, default_people
 from worldmove_core.sources import wof
 from worldmove_core.storage import checksum
@@ -74,12 +77,9 @@ def _simulate_into(folder: Path, profile: Run, settings: Settings, path: Path, p
     people = settings.people or default_people(profile.info["population"])
     digest = checksum(path)
     progress("Loading the model", 0)
-    from worldmove_core.model.bundle import load
-    from worldmove_core.run.generation import simulate, synthesise, usual_baseline
-    from worldmove_core.run.labels import labels_of
-
     loaded = load(path, digest)
-    area, generator, agents = synthesis = synthesise(loaded, profile.profile(), people, settings)
+    synthesis = synthesise(loaded, profile.profile(), people, settings)
+    area, generator, agents, _ = synthesis
     # A run that is given as a profile keeps its flows, but what it was told to meet is no longer a promise.
     kept = {name: label for name, label in area.inputs.items() if name != "mean_commute"}
     labels = kept | labels_of(synthesis, loaded, path.name, settings)

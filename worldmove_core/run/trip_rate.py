@@ -1,12 +1,11 @@
 """Meet a known number of trips a resident, on the very days that a run will hold."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from worldmove_core.errors import InputError
-from worldmove_core.model.agents import Agents
-from worldmove_core.model.customs import SATURDAY
 from worldmove_core.model.participation import Participation, movable
-from worldmove_core.model.week import WeekGenerator
 from worldmove_core.run.settings import Settings
 from worldmove_core.solving import TOLERANCE
 
@@ -25,38 +24,24 @@ def _conflict(settings: Settings, reached: float) -> InputError:
     )
 
 
-def meet(generator: WeekGenerator, agents: Agents, weekdays: list[int], settings: Settings) -> None:
-    """Set a generator's rates and random state, so that its next days for some agents have the settings' trips.
+def meet(
+    usual: Participation, settings: Settings, trial: Callable[[Participation, int], float]
+) -> tuple[Participation, int]:
+    """The rates, and the number of the trial, with which residents make the settings' trips on a weekday.
 
     Chains only bound the trips, since two stays in one cell may merge, so each trial corrects the next.
     """
     wanted = settings.trips
     assert wanted is not None
-    usual = generator.participation
-    moving = movable(settings.stay_home, settings.commute)
-    is_resident = generator.inside[agents.cells[:, 0]]
-    is_weekday = np.array(weekdays) < SATURDAY
-
-    def trial(participation: Participation) -> float:
-        generator.participate(participation)
-        stays = generator.days(agents, weekdays)[1]
-        counted = stays["mode"].notna() & is_resident[stays.person] & is_weekday[stays.day]
-        return counted.sum() / max(is_resident.sum() * is_weekday.sum(), 1)
-
     yields = [0.95]  # trips made, for each that the rates foresee
     for number in range(_TRIALS):
         aim = wanted / np.mean(yields[-1 - number // 2 :])
-        participation = usual.with_trips(aim, moving)
-        state = generator.rng.bit_generator.state
-        reached = trial(participation)
+        participation = usual.with_trips(aim, movable(settings.stay_home, settings.commute))
+        reached = trial(participation, number)
         is_at_limit = abs(participation.trips / aim - 1) > TOLERANCE
         if abs(reached / wanted - 1) <= (TOLERANCE if number >= _CLOSE_TRIALS or is_at_limit else TOLERANCE / 3):
-            generator.participate(participation)
-            generator.rng.bit_generator.state = state
-            return
+            return participation, number
         if is_at_limit and number:
             raise _conflict(settings, reached)
         yields.append(np.clip(reached / max(participation.trips, 1e-9), 0.6, 1.2))
-    raise InputError(
-        f"{is_resident.sum():,} synthetic residents are too few to make {wanted:g} trips each. Add people."
-    )
+    raise InputError(f"The run has too few synthetic people to make {wanted:g} trips each. Add people.")

@@ -32,8 +32,11 @@ def fit_corrections(timing: Timing, days: Conditioning, real: NDArray, generated
 
 def corrected(timing: Timing, corrections: NDArray, days: Conditioning, vectors: NDArray) -> NDArray:
     """Some days' vectors, changed in place."""
-    at = np.nonzero(timing.used(days))
-    within, point = np.modf(((vectors[at] - GRID[0]) / (GRID[1] - GRID[0])).clip(0, len(GRID) - 1.001))
-    point = point.astype(np.intp) + len(GRID) * timing.classes(days)[at]
-    vectors[at] += corrections.take(point) * (1 - within) + corrections.take(point + 1) * within
+    is_used = timing.used(days)
+    times = vectors[:, : timing.width]
+    values = times[is_used]
+    position = ((values - np.float32(GRID[0])) / np.float32(GRID[1] - GRID[0])).clip(0, len(GRID) - 1.001)
+    within = position - np.floor(position)
+    point = position.astype(np.intp) + len(GRID) * timing.classes(days)[is_used]
+    times[is_used] = values + corrections.take(point) * (1 - within) + corrections.take(point + 1) * within
     return vectors

@@ -55,7 +55,8 @@ def unit(offset: NDArray) -> NDArray:
 
 
 def _one_hot(codes: NDArray, size: int) -> NDArray:
-    return codes[..., None] == np.arange(size, dtype=codes.dtype)
+    """A code of -1 gives zeros."""
+    return np.eye(size + 1, size, dtype=np.float32).take(codes, axis=0)
 
 
 @dataclass(frozen=True)
@@ -109,8 +110,8 @@ class Conditioning(Rows):
             "chain": _one_hot(self.tokens, len(PLACES)),
             "role": _one_hot(self.role, len(Role)),
             "weekday": _one_hot(self.weekday, 7),
-            "home_embedding": embeddings[self.home_cell],
-            "anchor_embedding": embeddings[self.anchor_cell] * anchored[:, None],
+            "home_embedding": embeddings.take(self.home_cell, axis=0),
+            "anchor_embedding": embeddings.take(self.anchor_cell, axis=0) * anchored[:, None],
             "commute": log_standardised(np.abs(self.anchor - self.home)) * anchored,
             "way_to_centre": log_standardised(np.abs(self.centre - self.home)) - 1,
             "radius": log_standardised(np.minimum(self.radius, _ROOMY_KM)) - 1,

@@ -66,7 +66,11 @@ class TripTimes:
         role = np.where(days.is_usual & (days.role == Role.WORKER), len(Role), days.role)[:, None]
         kind = days.tokens.clip(0, FIRST_SECONDARY)
         is_last = np.roll(days.tokens, -2, axis=1)[:, :-1] < 0
-        times = np.ravel_multi_index((0, role, kind[:, :-1], kind[:, 1:], _POSITION[:-1] == 0, is_last), self._CLASSES)
+        times = np.zeros(is_last.shape, np.int16)
+        for size, digit in zip(
+            self._CLASSES[1:], (role, kind[:, :-1], kind[:, 1:], _POSITION[:-1] == 0, is_last), strict=True
+        ):
+            times = times * size + digit.astype(np.int16)
         return np.hstack([times, times + self.class_count // 2])
 
     def used(self, days: Conditioning) -> NDArray:
@@ -91,7 +95,7 @@ class TripTimes:
         leaves = np.where(there.any(axis=1), MAX_STAYS - there[:, ::-1].argmax(axis=1), 0)
         for k in range(1, MAX_STAYS):
             starts[k] = np.where(is_brief[k - 1], starts[k - 1] + lengths[k - 1], starts[k])
-            starts[k] = np.select([arrives == k, leaves == k], list(days.hours.T), starts[k])
+            starts[k] = np.where(arrives == k, days.hours[:, 0], np.where(leaves == k, days.hours[:, 1], starts[k]))
         for k in range(MAX_STAYS - 2, 0, -1):
             starts[k] = np.where((k < arrives) & is_brief[k], starts[k + 1] - lengths[k], starts[k])
             starts[k] = np.where(k < leaves, np.minimum(starts[k], starts[k + 1] - 1), starts[k])

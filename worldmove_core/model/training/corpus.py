@@ -11,7 +11,7 @@ import pandas as pd
 from worldmove_core.environment import BUNDLED_MODEL
 from worldmove_core.errors import InputError
 from worldmove_core.model.bundle import Model, load
-from worldmove_core.model.networks.modules import Networks
+from worldmove_core.model.networks.trained import Networks
 from worldmove_core.model.training import examples, frequencies, mode_shares, modes, rates, repetition, surveys
 from worldmove_core.model.training.fitting import TrainingConfig, fit_networks
 from worldmove_core.model.training.imputation import with_people

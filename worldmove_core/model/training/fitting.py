@@ -8,15 +8,15 @@ import torch
 from torch import Tensor, nn
 
 from worldmove_core.errors import InputError
-from worldmove_core.model.networks import vectors
+from worldmove_core.model.networks import encoder, vectors
 from worldmove_core.model.networks.calibration import fit_corrections
 from worldmove_core.model.networks.conditioning import CHANNELS, CONDITIONS
-from worldmove_core.model.networks.denoiser import Denoiser
-from worldmove_core.model.networks.devices import gpu_or_cpu, quick_precision
-from worldmove_core.model.networks.modules import Networks
 from worldmove_core.model.networks.sampler import ddim
 from worldmove_core.model.networks.timing import TripTimes
+from worldmove_core.model.networks.trained import Networks
+from worldmove_core.model.training.devices import gpu_or_cpu, quick_precision
 from worldmove_core.model.training.examples import Examples
+from worldmove_core.model.training.modules import Denoiser, Trainable
 from worldmove_core.progress import Progress, silent
 
 TEACHER_STEPS = 64
@@ -68,8 +68,8 @@ def _training_loop(
 class _Batches:
     """Examples drawn by weight, each mirrored half of the time, with noise on its continuous conditions."""
 
-    def __init__(self, examples: Examples, networks: Networks) -> None:
-        embeddings = networks.embed(examples.features)
+    def __init__(self, examples: Examples, networks: Trainable) -> None:
+        embeddings = networks.trained().embed(examples.features)
         device = networks.student.leave.weight.device
         self.timing = networks.timing
         weight = examples.weight * ~self.timing.is_settled(examples.days)
@@ -99,7 +99,7 @@ class _Batches:
         return [days, conditions, self.used[rows].float()]
 
 
-def _distil(networks: Networks, batches: _Batches, config: TrainingConfig, progress: Progress) -> None:
+def _distil(networks: Trainable, batches: _Batches, config: TrainingConfig, progress: Progress) -> None:
     """Teach the student to reach in one step the day that the teacher reaches from the same noise."""
     pool: list[Tensor] = []
     refresh = 16 * _PAIR_REUSE
@@ -120,23 +120,24 @@ def _distil(networks: Networks, batches: _Batches, config: TrainingConfig, progr
 
 
 @torch.no_grad()
-def _calibrate(networks: Networks, batches: _Batches, examples: Examples) -> None:
+def _calibrate(networks: Trainable, batches: _Batches, examples: Examples) -> None:
     rows = batches.rows(min(_CALIBRATION_DAYS, 20 * len(batches.cdf)))
     real = batches.days[rows]
     used = batches.used[rows]
-    generated = ddim(networks.student, torch.randn_like(real), batches.conditions[rows], used, 1)
+    parts = zip(*(part.split(4096) for part in (torch.randn_like(real), batches.conditions[rows], used)), strict=True)
+    generated = torch.cat([ddim(networks.student, noise, conditions, some, 1) for noise, conditions, some in parts])
     source, *sides = (part.cpu().numpy() for part in (rows, real, generated))
     fitted = fit_corrections(networks.timing, examples.days.take(source), sides[0], sides[1], source)
     networks.corrections.copy_(torch.from_numpy(fitted))
 
 
 def fit_networks(examples: Examples, config: TrainingConfig, progress: Progress = silent) -> Networks:
-    """Networks trained from scratch, on a GPU if there is one, and returned on the CPU."""
+    """Networks trained from scratch, on a GPU if there is one."""
     device = torch.device(gpu_or_cpu())
     torch.manual_seed(config.seed)
     torch.set_float32_matmul_precision("high" if device.type == "cuda" else "highest")
-    networks = Networks(config.teacher, config.student, TripTimes()).to(device)
-    features = torch.tensor(examples.features, device=device)
+    networks = Trainable(config.teacher, config.student, TripTimes()).to(device)
+    features = torch.tensor(encoder.scaled(examples.features), device=device)
 
     def encoder_loss(_: int) -> Tensor:
         return networks.autoencoder.loss(features[torch.randint(len(features), (512,), device=device)])
@@ -146,7 +147,7 @@ def fit_networks(examples: Examples, config: TrainingConfig, progress: Progress 
     )
     if not config.embedding:
         nn.init.constant_(networks.autoencoder.get_buffer("encode.3.running_var"), torch.inf)
-    return fit_denoisers(networks, examples, config, progress)
+    return _fit_denoisers(networks, examples, config, config, progress)
 
 
 def fit_denoisers(
@@ -156,13 +157,19 @@ def fit_denoisers(
     progress: Progress = silent,
     distil: TrainingConfig | None = None,
 ) -> Networks:
-    """Train the teacher on from where it stands, and distil it, by the same configuration or by `distil`."""
+    """A copy whose teacher is trained on from where it stands, and distilled by the same configuration or `distil`."""
+    return _fit_denoisers(Trainable.of(networks), examples, config, distil or config, progress)
+
+
+def _fit_denoisers(
+    networks: Trainable, examples: Examples, config: TrainingConfig, distil: TrainingConfig, progress: Progress
+) -> Networks:
     batches = _Batches(examples, networks)
 
     def teacher_loss(_: int) -> Tensor:
         return networks.teacher.loss(*batches.draw(config.batch))
 
     _training_loop(networks.teacher, teacher_loss, config.steps, config.rate, "Training the denoiser", progress)
-    _distil(networks, batches, distil or config, progress)
+    _distil(networks, batches, distil, progress)
     _calibrate(networks, batches, examples)
-    return networks.cpu()
+    return networks.trained()

@@ -1,6 +1,5 @@
 """Fit a model to one area's days: its rates, chain frequencies, commute lengths and networks."""
 
-import copy
 from dataclasses import replace
 
 import numpy as np
@@ -101,5 +100,5 @@ def tune(
         frequencies=frequencies,
         commute_factors=factors.round(3).tolist(),
         noise_prior=0.0,
-        networks=fit_denoisers(copy.deepcopy(model.networks), examples.joined(parts, []), config, progress, distil),
+        networks=fit_denoisers(model.networks, examples.joined(parts, []), config, progress, distil),
     )

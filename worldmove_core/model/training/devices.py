@@ -1,4 +1,4 @@
-"""Where the networks run, and in what precision."""
+"""Where the networks are trained, and in what precision."""
 
 import torch
 
