@@ -38,8 +38,8 @@ class _OneThread(ContextDecorator):
 one_thread = _OneThread()
 
 
-def in_threads(work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
-    """The results in order, made on the cores at hand and only a little ahead of their use.
+def in_threads(work: Callable[[Task], Result], tasks: Sequence[Task], ahead: int = 0) -> Iterator[Result]:
+    """The results in order, made on the cores at hand. Only one a core, or so many `ahead`, wait to be used.
 
     These threads sleep while they wait, where those of BLAS and OpenMP spin, so a busy computer slows them fairly.
     """
@@ -50,7 +50,7 @@ def in_threads(work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterato
         try:
             for task in tasks:
                 pending.append(pool.submit(work, task))
-                if len(pending) > threads:
+                if len(pending) > max(threads, ahead):
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()

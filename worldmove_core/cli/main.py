@@ -1,5 +1,7 @@
 """The `worldmove` command. Each subcommand imports what it needs, so that the quick ones start quickly."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -7,9 +9,14 @@ from collections.abc import Sequence
 from worldmove_core.cli.arguments import parser
 from worldmove_core.errors import InputError
 
+_OBJECTS_A_COLLECTION = 50_000
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. Bad input gives status 2 and one message."""
+    # The libraries' objects all last, and walking them as they load and again at exit takes a fifth of a short command.
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         args = parser().parse_args(argv)

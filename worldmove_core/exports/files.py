@@ -1,6 +1,7 @@
 """Write a table's parts as CSV, Parquet or GeoPackage."""
 
 import json
+import struct
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
@@ -61,14 +62,23 @@ def write_parquet(run: Run, parts: Iterable[pd.DataFrame], path: Path) -> None:
             writer.write_table(table)
 
 
-def _geometry(table: str, part: pd.DataFrame, regions: Regions) -> np.ndarray:
+def _wkb(vertices: list[np.ndarray]) -> pa.Array:
+    """Points, or lines through successive points, each (n, 2). Shapely takes many times as long."""
+    header = struct.pack("<BI", 1, 1) if len(vertices) == 1 else struct.pack("<BII", 1, 2, len(vertices))
+    rows = np.empty(len(vertices[0]), [("header", f"V{len(header)}"), ("xy", "<f8", 2 * len(vertices))])
+    rows["header"] = header
+    rows["xy"] = np.hstack(vertices)
+    return pa.Array.from_buffers(pa.binary(rows.itemsize), len(rows), [None, pa.py_buffer(rows.tobytes())]).cast(
+        "binary"
+    )
+
+
+def _geometry(table: str, part: pd.DataFrame, regions: Regions) -> pa.Array:
     if table == "cells":
-        return regions.shapes
+        return pa.array(shapely.to_wkb(regions.shapes), pa.binary())
     index = pd.Index(regions.ids)
     ends = [regions.lonlat[index.get_indexer(pd.Index(np.asarray(part[name])))] for name in TABLES[table].places]
-    if len(ends) == 2:
-        return shapely.linestrings(np.stack(ends, axis=1))
-    return shapely.points(ends[0] if ends else part[["lon", "lat"]].to_numpy())
+    return _wkb(ends or [part[["lon", "lat"]].to_numpy()])
 
 
 def write_geopackage(run: Run, table: str, regions: Regions, path: Path) -> None:
@@ -78,8 +88,7 @@ def write_geopackage(run: Run, table: str, regions: Regions, path: Path) -> None
     whole = map(_in_utc, TABLES[table].parts(run, regions))
     parts = (part[first : first + 200_000] for part in whole for first in range(0, max(len(part), 1), 200_000))
     schema, tables = _arrow(
-        part.assign(geom=pd.array(shapely.to_wkb(_geometry(table, part, regions)), pd.ArrowDtype(pa.binary())))
-        for part in parts
+        part.assign(geom=pd.arrays.ArrowExtensionArray(_geometry(table, part, regions))) for part in parts
     )
     stream = pa.RecordBatchReader.from_batches(schema, (batch for part in tables for batch in part.to_batches()))
     kind = "Unknown" if table == "cells" else "LineString" if len(TABLES[table].places) == 2 else "Point"

@@ -18,6 +18,7 @@ from worldmove_core.exports.calendar import start_of
 from worldmove_core.exports.tables import TABLES
 from worldmove_core.files.user_file import File, Reading, user_files
 from worldmove_core.places.names import fold
+from worldmove_core.repeatable import in_threads
 from worldmove_core.run.folder import MANIFEST, Run
 from worldmove_core.storage import check_empty, staged, staged_file
 
@@ -47,8 +48,10 @@ def _table(table: str, kind: str, run: Run, regions: Regions, path: Path) -> Non
 
 
 def _all_tables(kind: str, run: Run, regions: Regions, folder: Path) -> None:
-    for table in TABLES if run.has_people else ("od", "cells"):
-        _table(table, kind, run, regions, folder / f"{table}.{kind}")
+    tables = (
+        sorted(TABLES, key=lambda table: table != "presence") if run.has_people else ["od", "cells"]
+    )  # largest first
+    list(in_threads(lambda table: _table(table, kind, run, regions, folder / f"{table}.{kind}"), tables, len(tables)))
 
 
 def _own_files(run: Run, regions: Regions, folder: Path) -> None:

@@ -112,6 +112,11 @@ def labelled_people(place: int) -> int:
     return _column("labelled_people")[_rows()[place]].as_py()
 
 
+def outlines() -> pa.ChunkedArray:
+    """Every entry's, as WKB."""
+    return _column("outline")
+
+
 def outline_wkb(place: int) -> bytes | None:
     """An entry's outline as WKB, in EPSG:4326. A territory above the limits of an area has none."""
-    return _column("outline")[_rows()[place]].as_py()
+    return outlines()[_rows()[place]].as_py()

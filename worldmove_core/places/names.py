@@ -7,6 +7,7 @@ from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 from anyascii import anyascii
 from rapidfuzz import process
@@ -46,17 +47,19 @@ def fold(text: str) -> str:
 
 
 @cache
-def _columns() -> list[list]:
+def _columns() -> list[pa.Array]:
     """The fields of every `Name`, sorted by text."""
-    return [column.to_pylist() for column in pq.ParquetFile(PATH).read(list(Name._fields)).columns]
+    return [column.combine_chunks() for column in pq.ParquetFile(PATH).read(list(Name._fields)).columns]
 
 
-def _at(row: int) -> Name:
-    return Name(*(column[row] for column in _columns()))
+@cache
+def _texts() -> list[str]:
+    return _columns()[0].to_pylist()
 
 
 def _between(first: str, end: str) -> list[Name]:
-    return [_at(row) for row in range(bisect_left(_columns()[0], first), bisect_left(_columns()[0], end))]
+    start, stop = (bisect_left(_columns()[0], text, key=pa.StringScalar.as_py) for text in (first, end))
+    return list(map(Name, *(column[start:stop].to_pylist() for column in _columns())))
 
 
 def exact(text: str) -> list[Name]:
@@ -73,5 +76,5 @@ def misspelt(text: str, typos: int) -> list[Name]:
     """The names within some typos of a folded text, if it is long enough to bear them."""
     if len(text) < 4 * typos:
         return []
-    hits = process.extract(text, _columns()[0], scorer=OSA.distance, score_cutoff=typos, limit=None)
-    return [_at(row) for _, distance, row in hits if distance]
+    hits = process.extract(text, _texts(), scorer=OSA.distance, score_cutoff=typos, limit=None)
+    return [Name(*(column[row].as_py() for column in _columns())) for _, distance, row in hits if distance]

@@ -2,10 +2,10 @@
 
 import threading
 
-from worldmove_core.places import borders, gazetteer, land
+from worldmove_core.places import borders, catalogue, gazetteer, land
 
 
 def start() -> None:
     """Begin with those that a profile needs first."""
-    for read in (borders.table, land.table, gazetteer.places):
+    for read in (catalogue.outlines, borders.table, land.table, gazetteer.places):
         threading.Thread(target=read).start()
