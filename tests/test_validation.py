@@ -156,7 +156,6 @@ def test_real_check_ins(data):
 
 
 def test_the_bundled_model_is_private_and_an_overfitted_one_is_not(data):
-    import copy
 
     from worldmove_core.analysis.privacy import attack
     from worldmove_core.environment import BUNDLED_MODEL
@@ -180,14 +179,7 @@ def test_the_bundled_model_is_private_and_an_overfitted_one_is_not(data):
     others = examples(True)
     few = examples(False, 120)
     assert max(attack(networks, examples(False), others).values()) <= 0.55
-    assert (
-        min(
-            attack(
-                fit_denoisers(copy.deepcopy(networks), few, TrainingConfig(steps=700, batch=128)), few, others
-            ).values()
-        )
-        > 0.7
-    )
+    assert min(attack(fit_denoisers(networks, few, TrainingConfig(steps=700, batch=128)), few, others).values()) > 0.7
 
 
 def test_the_verdict_tells_a_match_from_noise(town, tmp_path):

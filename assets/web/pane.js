@@ -53,7 +53,10 @@ export class Pane {
       onHover: (info) => this.hover(info),
       onClick: (info) => this.onClick(this.under(info)),
       getCursor: ({ isDragging }) => (isDragging ? "grabbing" : this.tip.textContent ? "pointer" : "grab"),
-      onAfterRender: () => (this.frame.dataset.drawn = this.deck.props.layers.every((layer) => layer.isLoaded) && !this.drawing?.loading ? this.shown : ""),
+      onAfterRender: () => {
+        this.frame.dataset.drawn = this.deck.props.layers.every((layer) => layer.isLoaded) && !this.drawing?.loading ? this.shown : "";
+        if (this.frame.dataset.drawn) this.drawing?.drawn?.();
+      },
     });
   }
 
@@ -75,7 +78,7 @@ export class Pane {
 
   /**
    * Show a drawing, which gives `layers(viewport, moment)`, `legend(viewport)` and `describe(info)`. It may give its own
-   * `names`, a `panel`, and a way to `find` what a pointer is on. It calls `changed` when it has something new to show.
+   * `names`, a `panel`, a way to `find` what a pointer is on, and what to do once `drawn`. It calls `changed` when it has something new to show.
    */
   show(scene, drawing, saved) {
     Object.assign(this, { scene, drawing, shown: scene.kind });
@@ -133,7 +136,7 @@ export class Pane {
       this.view.zoom < 0 ? new deck.BitmapLayer({ id: "globe", image: `${api}/tiles/0/0/0.png`, bounds: [-180, -85.051, 180, 85.051] }) : tiles("land", `${api}/tiles/{z}/{x}/{y}.png`, 512, 12),
       streets && kind !== "world" && tiles("streets", streets, 256, 19, { desaturate: 0.8, opacity: 0.55 }),
     ];
-    const edge = new deck.PathLayer({ id: "outline", data: outline, getPath: (ring) => ring, getColor: [70, 80, 95, 190], widthUnits: "pixels", getWidth: 1.3 });
+    const edge = outline.length && new deck.PathLayer({ id: "outline", data: outline, getPath: (ring) => ring, getColor: [70, 80, 95, 190], widthUnits: "pixels", getWidth: 1.3 });
     const layers = this.drawing.layers(this.viewport(this.view), this.clock?.moment ?? 0);
     this.deck.setProps({ layers: [...background, ...(kind === "heat" ? [...layers, edge] : [edge, ...layers])].filter(Boolean) });
   }

@@ -4,7 +4,7 @@ import { legendRow, load, rough } from "./common.js";
 const FILL = [11, 106, 162];
 const SLACK = 3.5; // pixels around a dot that still count as on it
 const BIN = 40; // pixels; more than any two dots' radii
-const IDLE_MS = 1200; // by when the map has been drawn
+const IDLE_MS = 600; // after the map has been drawn
 const radius = (population, zoom) => Math.min((1 + Math.sqrt(population) / 750) * 1.25 ** (Math.min(zoom, 7) - 1), 17);
 
 /** The cities, largest first, that stand clear at a viewport's zoom, each with its place in pixels of the whole world. */
@@ -40,7 +40,7 @@ export async function world(scene) {
     return byZoom.get(zoom);
   };
   const mark = (size) => ({ width: `${2 * size}px`, height: `${2 * size}px`, margin: `2px ${Math.max(9 - size, 0)}px`, borderRadius: "50%", background: `rgb(${FILL})` });
-  let isIdle = false;
+  let isIdle, waiting;
   const drawing = {
     legend: ({ zoom }) => [2e7, 5e6, 5e5].map((population) => legendRow(rough(population), mark(radius(population, zoom)))),
     layers: (viewport) => [
@@ -58,8 +58,8 @@ export async function world(scene) {
     },
     describe: ({ object: { name, code, population, partOf } }) =>
       `${name}\n${partOf ? `Part of ${partOf}, ` : ""}${countries[code]}\nAbout ${rough(population)} people (estimated)\nClick to open`,
+    drawn: () => (waiting ??= setTimeout(() => (isIdle = true) && drawing.changed(), IDLE_MS)),
     pick: (info) => info.object?.id,
   };
-  setTimeout(() => (isIdle = true) && drawing.changed?.(), IDLE_MS);
   return drawing;
 }

@@ -13,7 +13,12 @@ from worldmove_core.analysis.zones import Zones
 from worldmove_core.environment import BUNDLED_MODEL
 from worldmove_core.model.bundle import load
 from worldmove_core.model.day import SLOTS
-from worldmove_core.run.generation import device_for
+from worldmove_core.model.networks import encoder
+from worldmove_core.model.networks.backends import torch_backend
+from worldmove_core.model.networks.conditioning import CONDITIONS
+from worldmove_core.model.training.devices import gpu_or_cpu
+from worldmove_core.model.training.modules import Trainable
+from worldmove_core.profile.cells import features
 
 PLACES = ["Suva", "Tromso", (179.9, -16.9, -179.85, -16.7), (36.80, -1.30, 36.82, -1.28)]
 
@@ -45,6 +50,26 @@ def test_the_same_seed_gives_the_same_run(town, monkeypatch, tmp_path):
     monkeypatch.setenv("WORLDMOVE_CACHE", str(tmp_path))
     assert wm.generate("Reykjavik", people=400).info["files"] == town.info["files"]
     assert not wm.generate("Reykjavik", people=400, seed=1).stays.equals(town.stays)
+
+
+def test_the_cores_do_not_bear_on_a_run(city, monkeypatch, tmp_path):
+    monkeypatch.setenv("WORLDMOVE_CACHE", str(tmp_path))
+    monkeypatch.setattr("worldmove_core.repeatable.MOST_THREADS", 1)
+    assert wm.generate("Nairobi", people=6000).info["files"] == city.info["files"]
+
+
+def test_numpy_and_torch_give_the_same_networks(town):
+    networks = load(BUNDLED_MODEL, "").networks
+    trainable = Trainable.of(networks)
+    rng = np.random.default_rng(0)
+    noisy, conditions = (
+        rng.standard_normal((9, n), np.float32) for n in (trainable.student.leave.out_features, CONDITIONS)
+    )
+    in_torch = trainable.student(torch.tensor(noisy), 1.2, torch.tensor(conditions)).detach().numpy()
+    assert networks.velocity("student")(noisy, 1.2, conditions) == pytest.approx(in_torch, abs=1e-4)
+    inputs = torch.tensor(encoder.scaled(features(town.cells)))
+    embedded = encoder.encode(trainable.autoencoder.state_dict(), torch_backend(), inputs).numpy()
+    assert networks.embed(features(town.cells)) == pytest.approx(embedded, abs=1e-4)
 
 
 def test_homes_follow_density_and_people_default_to_a_share():
@@ -111,8 +136,6 @@ def test_the_noise_prior_changes_only_places(town, tmp_path):
 
 
 def test_an_embedding_stays_put_when_pois_arrive(data):
-    from worldmove_core.profile.cells import features
-
     cells = wm.make_profile("Las Palmas", pois=data / "pois" / "las_palmas.parquet").cells
     known, withheld = (
         load(BUNDLED_MODEL, "").networks.embed(features(table)) for table in (cells, cells.filter(regex="^(?!poi_)"))
@@ -157,4 +180,4 @@ def test_a_gpu_that_is_too_old_is_passed_over(monkeypatch):
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch, "ones", no_kernel)
-    assert device_for(10**8) == "cpu"
+    assert gpu_or_cpu() == "cpu"

@@ -3,9 +3,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.numpy import load_file, save_file
 
 import worldmove_core as wm
 from worldmove_core.model.bundle import load
@@ -16,22 +15,17 @@ FIRST = Path(__file__).parents[1] / "stored" / "format-1" / "model.safetensors"
 
 
 def test_an_old_network_keeps_every_weight_and_ignores_the_new_conditions():
-    student = load(FIRST, "").networks.student
-    stored = load_file(FIRST)
-    assert torch.equal(
-        student.enter.weight[student.enter.weight.any(dim=0).expand_as(student.enter.weight)],
-        stored["student.enter.weight"].float().ravel(),
-    )
-    noisy = torch.randn(5, 118)
-    angle = torch.ones(1, 1)
-    conditions = torch.randn(5, CONDITIONS)
-    before = student(noisy, angle, conditions)
+    networks = load(FIRST, "").networks
+    weight = networks.weights["student.enter.weight"]
+    assert np.array_equal(weight[:, weight.any(axis=0)], load_file(FIRST)["student.enter.weight"])
+    noisy, conditions = (np.random.default_rng(0).standard_normal((5, n), np.float32) for n in (118, CONDITIONS))
+    before = networks.velocity("student")(noisy, 1, conditions)
     conditions[:, CHANNELS["age"].start :] = 9
-    assert torch.equal(student(noisy, angle, conditions), before)
+    assert np.array_equal(networks.velocity("student")(noisy, 1, conditions), before)
 
 
 def test_an_old_fine_tuned_model_keeps_its_level_and_gains_ages_and_modes(tmp_path):
-    with safe_open(FIRST, "pt") as file:
+    with safe_open(FIRST, "np") as file:
         header = json.loads(file.metadata()["worldmove"])
     level = {"stay_home": 0.5, "commute": 0.25, "study": 0.1, "trips": 2.6}
     header |= {"levels": {OWN: level}, "commute_tilt": np.linspace(2, 0.5, 9).tolist()}

@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 
 import worldmove_core as wm
 from tests.portal.gestures import blue, choose, click_map, downloaded
-from worldmove_core.portal.routes import layers
+from worldmove_core.analysis.districts import zoning
 from worldmove_core.portal.widgets import scenes
 
 
@@ -104,7 +104,9 @@ def test_the_animation_plays_and_follows_a_person(page, portal, pixels):
         ("view=Validate", "Daily motifs"),
         ("view=Validate&check=Embeddings", "k-means cluster"),
         ("view=Validate&check=Benchmark", "beside Ditras"),
-        ("view=Analyse", "Infectious per 100,000, trips cut"),
+        ("view=Analyse", "Infectious per 100,000, as usual"),
+        ("view=What+if&wfh=50", "Trips to work"),
+        ("view=Compare&against=Another+seed", "Trips to work"),
         ("view=Analyse&analysis=Emissions", "a km² (estimated)"),
         ("view=Charts&walk=20", "Modes (partly supplied)"),
         ("commute=0", "Nobody in this run has a workplace"),
@@ -143,10 +145,10 @@ def test_side_by_side_fits_the_city(page, portal, pixels):
 
 def test_the_epidemic_opens_while_it_is_still_spreading():
     run = wm.generate("Suva", people=800)
-    population = np.full(len(layers.zones_of(run.folder.name, 1)), 1e5)
+    population = np.full(len(regions := zoning(run, None, 800)), 1e5)
     infectious = np.outer([0, 0, 0, 9000, 0], np.ones(len(population)))
     infectious[2, ::2] = 300
-    assert scenes.outbreak(run.folder.name, 1, infectious, population, "")["clocks"] == [2]
+    assert scenes.outbreak(run.folder.name, regions, infectious, population, "")["clocks"] == [2]
 
 
 def test_views_that_take_a_file(page, label, portal, pixels, raster, tmp_path):

@@ -22,4 +22,4 @@ def show() -> None:
     tables = json.loads((ASSETS / "benchmarks.json").read_text())
     for name, title in TITLES.items():
         st.markdown(f"**{name.capitalize()}.** {title}")
-        st.dataframe(pd.DataFrame(tables.get(name, [])), hide_index=True)
+        st.dataframe(pd.DataFrame(tables.get(name, [])), hide_index=True, placeholder="no figure")
