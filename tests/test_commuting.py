@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 import worldmove_core as wm
 from worldmove_core.analysis.flows import trips
-from worldmove_core.analysis.summaries import km_between
 from worldmove_core.places.barriers import Barriers
 from worldmove_core.places.borders import countries_at
 from worldmove_core.places.countries import countries
 from worldmove_core.places.projection import LocalProjection
+from worldmove_core.profile.cells import km_between
 
 
 def km_from(cells, lon, lat):
@@ -76,7 +76,7 @@ def test_each_town_of_a_country_has_its_own_jobs():
     rwanda = wm.make_profile("Rwanda")
     cells = rwanda.cells
     od = rwanda.od
-    assert np.average(km_between(rwanda, od), weights=od.commuters) < 8
+    assert np.average(km_between(rwanda.cells, od), weights=od.commuters) < 8
     from_kigali = km_from(cells, 30.06, -1.95)
     assert od.commuters[(from_kigali[od.origin] > 100) & (from_kigali[od.destination] < 15)].sum() < 100
     for lon, lat in [(29.74, -2.6), (29.63, -1.5), (29.26, -1.7)]:  # Butare, Musanze, Gisenyi
@@ -90,7 +90,7 @@ def test_commutes_do_not_lengthen_with_the_drawing(lon, lat):
     for reach in (0.2, 0.7):
         profile = wm.make_profile((lon - reach, lat - reach, lon + reach, lat + reach))
         central = km_from(profile.cells, lon, lat)[profile.od.origin] < 6
-        means.append(np.average(km_between(profile, profile.od), weights=profile.od.commuters * central))
+        means.append(np.average(km_between(profile.cells, profile.od), weights=profile.od.commuters * central))
     assert means[1] == pytest.approx(means[0], rel=0.15)
 
 

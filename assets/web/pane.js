@@ -7,6 +7,8 @@ const panes = new Set();
 const spare = []; // a new WebGL context takes most of a second on a slow computer, so panes are reused
 const PIXELS_A_NAME = 20_000; // of the map
 const PANEL = 280; // pixels that a panel takes from the right of a wide map
+const REACH = 5; // pixels around a pointer within which a mark is picked
+const DRAG = 8; // pixels that a press must move to be a drag, and no click
 const EQUATOR_METRES = 40075017;
 
 function tiles(id, data, tileSize, maxZoom, extra) {
@@ -43,15 +45,17 @@ export class Pane {
     this.frame = element("div", { className: "wm-pane" }, canvas, this.labels, this.scale, this.credit, this.legend, zooms, this.tip, this.note);
     this.frame.onpointerleave = () => this.tip.replaceChildren();
     this.node = element("div", { className: "wm-column" }, this.frame, this.panel);
+    // deck.gl's own click is lost if the press seems to last a quarter of a second, as it does on a busy computer.
+    canvas.addEventListener("pointerdown", (event) => (this.pressed = event));
+    canvas.addEventListener("click", (event) => this.click(event));
     this.names = [];
     this.deck = new deck.Deck({
       canvas,
       controller: { dragRotate: false, touchRotate: false, doubleClickZoom: false },
-      pickingRadius: 5,
+      pickingRadius: REACH,
       onViewStateChange: ({ viewState }) => this.scene && this.move(viewState),
       onResize: () => this.camera && (this.camera.moved ? this.follow() : this.move(this.whole(this.camera.bounds), false)),
       onHover: (info) => this.hover(info),
-      onClick: (info) => this.onClick(this.under(info)),
       getCursor: ({ isDragging }) => (isDragging ? "grabbing" : this.tip.textContent ? "pointer" : "grab"),
       onAfterRender: () => {
         this.frame.dataset.drawn = this.deck.props.layers.every((layer) => layer.isLoaded) && !this.drawing?.loading ? this.shown : "";
@@ -174,6 +178,12 @@ export class Pane {
       node.dataset.at = [x, y];
       node.style.transform = `translate(${x + east}px, ${y + south}px) translate(-50%, -50%)`;
     }
+  }
+
+  click({ offsetX: x, offsetY: y, clientX, clientY }) {
+    if (!this.drawing || Math.hypot(clientX - this.pressed.clientX, clientY - this.pressed.clientY) > DRAG) return;
+    const picked = this.drawing.find ? null : this.deck.pickObject({ x, y, radius: REACH });
+    this.onClick(this.under({ ...picked, x, y, coordinate: this.viewport(this.view).unproject([x, y]) }));
   }
 
   under(info) {

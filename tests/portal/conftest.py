@@ -1,5 +1,6 @@
 import io
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -14,10 +15,16 @@ import requests
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-FLAGS = (
-    "--use-angle=swiftshader --enable-unsafe-swiftshader --disable-quic --no-first-run "
-    "--disable-background-networking --disable-component-update --disable-sync"
-)
+FLAGS = [
+    "--use-angle=swiftshader",
+    "--enable-unsafe-swiftshader",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 expect.set_options(timeout=60_000)
 
 
@@ -61,20 +68,28 @@ def portal(serving, free_port):
 
 
 @pytest.fixture(scope="package")
-def browser():
+def browser(tmp_path_factory):
+    """One profile for all pages, which then share its compiled scripts and shaders."""
     if not (path := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)):
         pytest.skip("needs Chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS.split())
+        yield playwright.chromium.launch_persistent_context(
+            tmp_path_factory.mktemp("browser"),
+            executable_path=path,
+            args=[*FLAGS, ONLY_LOOPBACK],
+            viewport={"width": 1280, "height": 800},
+        )
 
 
 @pytest.fixture
 def page(browser):
     """A page that fails its test if it throws, shows a failure or asks for anything off this computer."""
-    page = browser.new_page(viewport={"width": 1280, "height": 800})
+    page = browser.new_page()
     faults = []
     page.set_default_timeout(60_000)
-    page.route(lambda url: "//127.0.0.1:" not in url, lambda route: (faults.append(route.request.url), route.abort()))
+    page.on(
+        "request", lambda asked: re.match(r"(https?|wss?)://(?!127\.0\.0\.1:)", asked.url) and faults.append(asked.url)
+    )
     page.on("pageerror", lambda error: faults.append(error))
     yield page
     failed = page.get_by_text("Something went wrong").count()

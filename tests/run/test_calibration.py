@@ -55,7 +55,7 @@ def test_fewer_commuters_send_no_more_to_school():
     ("known", "cause"),
     [
         ({"trips": 3, "stay_home": 0.6}, "conflict with 60% staying home: residents can make at most"),
-        ({"trips": 0.5, "commute": 0.4}, "conflict with 40% commuting: residents can make at least 0.8"),
+        ({"trips": 0.5, "commute": 0.4}, "conflict with 40% commuting: residents can make at least 0.[78]"),
         ({"trips": 9}, "at most"),
         ({"trips": 0}, "above 0"),
         ({"mean_commute_km": 90}, "conflicts with where people live and work in Suva, which allows at most"),

@@ -48,7 +48,7 @@ def _share(text: str) -> float:
     try:
         return float(text.rstrip("% ")) / (100 if "%" in text else 1)
     except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a share like 0.3 or 30%") from None
+        raise argparse.ArgumentTypeError(f"{text!r} is not like 0.3 or 30%") from None
 
 
 def _shares(text: str) -> dict[str, float]:

@@ -38,7 +38,7 @@ def wait_for(job: Job, on_cancel: Callable[[], None]) -> None:
     if not job.ended.wait(_UNNOTICED_SECONDS):
         with (slot := st.empty()).container():
             bar = st.progress(0.0)
-            st.button("Cancel", on_click=_cancel, args=[job, on_cancel])
+            st.button("Cancel", f"cancel-{job.id}", on_click=_cancel, args=[job, on_cancel])
         while not job.ended.wait(0.1):
             job.watch(_visitor())
             bar.progress(job.share, plain(job.stage))
@@ -50,7 +50,7 @@ def _in_background(job: Job, on_cancel: Callable[[], None]) -> None:
     job.watch(_visitor(), _HIDDEN_TAB_SECONDS)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.progress(job.share, f"{plain(job.stage)}. Until then, this is the run before your change.")
-        if is_cancelled := st.button("Cancel"):
+        if is_cancelled := st.button("Cancel", f"stop-{job.id}"):
             _cancel(job, on_cancel)
     if is_cancelled or job.ended.is_set():
         st.rerun()
@@ -77,7 +77,7 @@ def _key_of(request: Work, role: str, has_earlier: bool) -> str | None:
     if state.current().cancelled == digest:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.info("Cancelled." + " This is the run before your change." * has_earlier)
-            st.button("Start again", type="primary", on_click=state.keep, kwargs={"cancelled": ""})
+            st.button("Start again", f"again-{role}", type="primary", on_click=state.keep, kwargs={"cancelled": ""})
         return None
     if request not in failed:
         if role not in jobs or jobs[role][1].cancelled:
@@ -94,7 +94,7 @@ def _key_of(request: Work, role: str, has_earlier: bool) -> str | None:
         failed[request] = job.error
     with st.container(horizontal=True, vertical_alignment="center"):
         st.error(plain(failed[request]) + " This is the run before your change." * has_earlier)
-        st.button("Try again", on_click=failed.clear)
+        st.button("Try again", f"retry-{role}", on_click=failed.clear)
     return None
 
 
