@@ -52,7 +52,7 @@ def open_city(picked: int | str) -> None:
     st.session_state.chosen_city = next(ids, None)
 
 
-maps.show(scenes.world(shown, is_filtered, next(iter(found), None)) | {"below": 30}, open_city, "world")
+maps.show(scenes.world(shown, is_filtered, next(iter(found), None)) | {"below": 36}, open_city, "world")
 shown = listing.matching(found) if query.strip() else shown
 
 
@@ -62,16 +62,18 @@ def open_row() -> None:
         st.session_state.chosen_city = shown.id.iloc[row]
 
 
-st.caption(f"{counted(len(shown), 'city', 'cities')}. Click a heading to sort, or a city to open it.")
-st.dataframe(
-    shown[list(COLUMNS)],
-    column_config=COLUMNS,
-    hide_index=True,
-    on_select=open_row,
-    selection_mode="single-cell",
-    key="cities",
-)
+# A browser takes as long over the whole list as over the map, so it waits to be asked for.
+if len(shown) <= listing.AT_ONCE or st.toggle(f"List all {len(shown):,} cities"):
+    st.caption(f"{counted(len(shown), 'city', 'cities')}. Click a heading to sort, or a city to open it.")
+    st.dataframe(
+        shown[list(COLUMNS)],
+        column_config=COLUMNS,
+        hide_index=True,
+        on_select=open_row,
+        selection_mode="single-cell",
+        key="cities",
+    )
 
-with st.expander("Open a city downloaded from WorldMove's own site"):
-    if file := controls.upload("A zip of its grid JSON and .npy arrays", "file", ["zip"]):
+with (published := st.expander("Open a city downloaded from WorldMove's own site", on_change="rerun")):
+    if published.open and (file := controls.upload("A zip of its grid JSON and .npy arrays", "file", ["zip"])):
         st.switch_page(PAGES / "city.py", query_params={"file": file})

@@ -11,6 +11,7 @@ import rasterio
 from hypothesis import settings
 
 import worldmove_core as wm
+import worldmove_core.model.training  # which says how torch's threads wait, before a test loads it
 from worldmove_core.cli.main import main
 
 settings.register_profile("quick", max_examples=12, deadline=None, derandomize=True, database=None)

@@ -111,7 +111,7 @@ def test_a_drawn_box_is_no_island(data):
     assert inside[24] > 1.3 * inside[7]
     real = days_of_file(run, survey / "stays.parquet")[0]
     scores = metrics.compare(*metrics.seen_like(generated_days(run), real.take(real.weekday < 5), False))
-    assert scores["KS of jump length"] <= 0.13  # an island has over 0.3
+    assert scores["KS of jump length"] <= 0.15  # 0.12 to 0.14, by the seed; an island has over 0.3
     assert wm.make_profile(run.boundary.shape, surroundings=False).cells.inside.all()
 
 

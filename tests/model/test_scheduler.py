@@ -29,7 +29,7 @@ def checks(run):
         "most workers are in by ten": rhythm.work[20] > 0.85 * rhythm.work.max() > 0.2,
         "pupils go in the morning": to_school.slot.between(12, 17).mean() > 0.6,
         "a working day is long": 7 <= hours["work"] <= 11,
-        "shopping is briefer than leisure": hours["shop"] <= hours["leisure"] - 0.5,
+        "shopping is briefer than leisure": hours["shop"] <= hours["leisure"] - 1,
         "students go farther than children": np.median(km[age >= 20]) > 1.5 * np.median(km[age < 15])
         and np.mean(km[age < 15]) < 0.8 * np.mean(km[age == 15]),
     }

@@ -15,16 +15,8 @@ import requests
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-FLAGS = [
-    "--use-angle=swiftshader",
-    "--enable-unsafe-swiftshader",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+from tests.portal import chromium
+
 expect.set_options(timeout=60_000)
 
 
@@ -73,12 +65,7 @@ def browser(tmp_path_factory):
     if not (path := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)):
         pytest.skip("needs Chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch_persistent_context(
-            tmp_path_factory.mktemp("browser"),
-            executable_path=path,
-            args=[*FLAGS, ONLY_LOOPBACK],
-            viewport={"width": 1280, "height": 800},
-        )
+        yield chromium.launch(playwright, path, tmp_path_factory.mktemp("browser"))
 
 
 @pytest.fixture

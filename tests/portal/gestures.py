@@ -17,9 +17,15 @@ def downloaded(page, link):
     return download.value.path()
 
 
+def at_rest(page):
+    """Wait until the server has finished the page."""
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
 def click_map(page, lon, lat, camera, on_mark=True):
     """Click a position, given the map's latitude, longitude and zoom."""
-    box = page.locator(".wm-pane").bounding_box()
+    at_rest(page)
+    box = page.locator(".wm-pane[data-drawn]:not([data-drawn=''])").bounding_box()
     size = 512 * 2 ** camera[2]
     north = (np.arcsinh(np.tan(np.radians(lat))) - np.arcsinh(np.tan(np.radians(camera[0])))) / (2 * np.pi)
     x = box["x"] + box["width"] / 2 + (lon - camera[1]) / 360 * size

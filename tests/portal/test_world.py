@@ -47,6 +47,18 @@ def test_a_dot_opens_its_city(page, portal, pixels, city, camera):
     expect(page.get_by_role("heading", name=f"{city},")).to_be_visible()
 
 
+def test_the_whole_list_comes_when_it_is_asked_for(page, portal):
+    page.goto(portal)
+    page.get_by_text("List all 12,").click()
+    expect(page.get_by_test_id("stDataFrame")).to_contain_text("Tokyo")
+
+
+def test_a_slow_press_is_still_a_click(page, portal, pixels):
+    page.goto(portal)
+    page.mouse.click(*dots(page, pixels)["Lagos"], delay=600)
+    expect(page.get_by_role("heading", name="Lagos,")).to_be_visible()
+
+
 def test_a_phone_sees_the_land(page, portal, pixels):
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto(portal)

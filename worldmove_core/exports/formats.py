@@ -48,10 +48,12 @@ def _table(table: str, kind: str, run: Run, regions: Regions, path: Path) -> Non
 
 
 def _all_tables(kind: str, run: Run, regions: Regions, folder: Path) -> None:
-    tables = (
-        sorted(TABLES, key=lambda table: table != "presence") if run.has_people else ["od", "cells"]
-    )  # largest first
-    list(in_threads(lambda table: _table(table, kind, run, regions, folder / f"{table}.{kind}"), tables, len(tables)))
+    def write(table: str) -> None:
+        _table(table, kind, run, regions, folder / f"{table}.{kind}")
+
+    tables = [*TABLES] if run.has_people else ["od", "cells"]
+    # GDAL holds the interpreter's lock, so threads would gain it nothing.
+    list(map(write, tables) if kind == "gpkg" else in_threads(write, tables, len(tables)))
 
 
 def _own_files(run: Run, regions: Regions, folder: Path) -> None:

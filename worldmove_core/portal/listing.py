@@ -9,6 +9,7 @@ from worldmove_core.places.countries import countries
 from worldmove_core.places.search import MAX_QUERY, search
 
 MATCHES = 100
+AT_ONCE = 2000  # cities that are listed unasked
 SIZES = {
     "Any size": 0,
     "100,000 or more": 100_000,

@@ -106,26 +106,26 @@ def test_movingpandas(exported):
     assert len(movingpandas.TrajectoryCollection(points, "person", t="t", x="lon", y="lat", crs="EPSG:4326")) == 20
 
 
-def test_scikit_mobility_and_the_viewers(town, exported):
-    skmob = exported("skmob")
-    flowmap = exported("flowmap")
-    assert pd.read_csv(skmob / "trajectories.csv").columns[:4].tolist() == ["uid", "lat", "lng", "datetime"]
-    assert (
-        pd.read_csv(skmob / "flows.csv", dtype=str)
-        .origin.isin(gpd.read_file(skmob / "tessellation.geojson").tile_ID)
-        .all()
-    )
-    flows = pd.read_csv(flowmap / "flows.csv")
-    assert flows.dest.isin(pd.read_csv(flowmap / "locations.csv").id).all()
+def test_scikit_mobility(exported):
+    folder = exported("skmob")
+    tiles = gpd.read_file(folder / "tessellation.geojson").tile_ID
+    assert pd.read_csv(folder / "trajectories.csv").columns[:4].tolist() == ["uid", "lat", "lng", "datetime"]
+    assert pd.read_csv(folder / "flows.csv", dtype=str).origin.isin(tiles).all()
+
+
+def test_flowmap(exported):
+    flows = pd.read_csv((folder := exported("flowmap")) / "flows.csv")
+    assert flows.dest.isin(pd.read_csv(folder / "locations.csv").id).all()
     assert flows.time.str.fullmatch(r"2025-01-\d\d \d\d:00").all()
-    lines = [
-        feature["geometry"]["coordinates"]
-        for feature in json.loads((exported("kepler") / "trips.geojson").read_text())["features"]
-    ]
-    assert len(lines) == 400
-    assert all(
-        len(line) >= 3 and isinstance(line[1][3], int) and (np.diff(line, axis=0)[:, 3] > 0).all() for line in lines
-    )
+
+
+def test_kepler(exported):
+    features = json.loads((exported("kepler") / "trips.geojson").read_text())["features"]
+    assert len(features) == 400
+    for line in (feature["geometry"]["coordinates"] for feature in features):
+        assert len(line) >= 3
+        assert isinstance(line[1][3], int)
+        assert (np.diff(line, axis=0)[:, 3] > 0).all()
 
 
 def test_omx(town, exported):
