@@ -1,6 +1,6 @@
 """Time every feature through Python, the command line, the HTTP API and the portal.
 
-python benchmarks/speed.py [sampler] [features] [scale] [portal] [load]
+python benchmarks/speed.py [sampler] [busy] [features] [scale] [portal] [load]
 """
 
 import os
@@ -26,7 +26,8 @@ from visits import visit
 
 import worldmove_core as wm
 
-PLACES = ("Suva", "Nairobi", "Tokyo")  # a town, a city and a megacity
+PLACES = ("Tartu", "Nairobi", "Tokyo", "Flanders")  # a town, a city, a megacity and a region
+LOAD_MINUTES = 15
 COMMAND = [sys.executable, "-m", "worldmove_core"]
 
 
@@ -68,11 +69,27 @@ def sampler(scratch: Path) -> None:
         list(simulate(synthesise(model, area, PEOPLE, wm.Settings()), 7))
 
     rivals = {"DensityEPR": peers.models.DensityEPR(), "Ditras": ditras}
-    for name, work in {
-        "WorldMove": ours,
-        **{name: partial(peers.run, peer, profile, PEOPLE) for name, peer in rivals.items()},
-    }.items():
-        print(f"{name}: {7 * PEOPLE / np.median([seconds(work) for _ in range(5)]):,.0f} person-days a second")
+    works = {"WorldMove": ours, **{name: partial(peers.run, peer, profile, PEOPLE) for name, peer in rivals.items()}}
+    # In turns, since a shared computer's speed drifts.
+    times = np.median([[seconds(work) for work in works.values()] for _ in range(7)], axis=0)
+    for name, taken in zip(works, times, strict=True):
+        print(f"{name}: {7 * PEOPLE / taken:,.0f} person-days a second")
+
+
+def busy(scratch: Path) -> None:
+    def generate() -> float:
+        return process("generate", "Nairobi", "--people", 100_000, "--out", scratch / "run")[0]
+
+    def beside_others() -> float:
+        others = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(os.cpu_count() or 1)]
+        try:
+            return generate()
+        finally:
+            for other in others:
+                other.kill()
+
+    alone, crowded = np.median([(generate(), beside_others()) for _ in range(3)], axis=0)
+    print(f"{alone} s alone, and {crowded} s beside a busy process on each core: {crowded / alone:.2f} times")
 
 
 def features(scratch: Path) -> None:
@@ -90,9 +107,19 @@ def features(scratch: Path) -> None:
         row["generate (command)"] = process("generate", place, "--people", 10_000, "--out", out)[0]
         row["export csv (command)"] = process("export", out, "--format", "csv", "--out", scratch / f"{place}-tables")[0]
         row["validate (command)"] = process("validate", out)[0]
+        changed = scratch / f"{place}-scenario"
+        row["scenario (command)"] = process("scenario", out, "--work-from-home", 0.5, "--out", changed)[0]
+        row["compare (command)"] = process("compare", out, changed)[0]
         row["profile"] = seconds(partial(wm.make_profile, place))
         row["generate"] = seconds(partial(wm.generate, place, people=10_000))
         run = wm.Run(out)
+        site = (*run.cells.loc[run.cells.population.idxmax(), ["lon", "lat"]], run.info["population"] // 100)
+        changes = {"work_from_home": 0.5, "close_schools": True, "add_homes": site, "add_jobs": site}
+        row["scenario of four changes"] = seconds(partial(wm.scenario, run, **changes))
+        row["compare"] = seconds(partial(wm.compare, run, changed))
+        known = {"mean_commute_km": 7, "trips": 2.5, "mode_shares": {"walk": 0.2}}
+        row["generate, calibrated"] = seconds(partial(wm.generate, place, people=10_000, **known))
+        row["to_array"] = seconds(partial(wm.to_array, run))
         for name in ["zip", *KINDS, *TOOLS]:
             row[f"export {name}"] = seconds(partial(wm.export, run, name, scratch / f"{place}-{name}"))
         traces = wm.export(wm.generate(place, people=500, seed=1), "stays.csv", scratch / f"{place}.csv")
@@ -185,7 +212,7 @@ def portal(scratch: Path) -> None:
             for name in ("uncached city", "cached city"):
                 page.get_by_role("link", name="World", exact=True).click()
                 page.get_by_role("textbox", name="City").fill(place)
-                (link := page.get_by_role("link", name=f"{place},").first).wait_for()
+                (link := page.get_by_role("link", name=place).first).wait_for()
                 time.sleep(2)
                 row[name] = until(drawn("flows"), link.click)
             views = {
@@ -197,16 +224,26 @@ def portal(scratch: Path) -> None:
             for view, selector in (views | {"Validate": "text=Daily motifs", "Analyse": drawn("heat")}).items():
                 time.sleep(1)
                 row[view] = until(selector, page.get_by_role("radio", name=view).click)
+            row["What if"] = until(drawn("change"), page.get_by_role("radio", name="What if").click)
+            time.sleep(1)
+            compared = f'body:has({drawn("change")}):has(.wm-table):has-text("fewer trips a day")'
+            row["a scenario and its comparison"] = until(compared, page.get_by_text("Schools closed").click)
             row["HTTP API: start, poll, download"] = seconds(partial(through_api, address, place=place, seed=1))
         print(pd.DataFrame(table).to_string())
 
 
 def load(scratch: Path) -> None:
     cities = iter(wm.search()[60:])
-    pages = ["", "city=Nairobi", "city=Nairobi&view=Heatmaps", "city=Nairobi&view=Charts"]
+    pages = [
+        "",
+        "city=Nairobi",
+        "city=Nairobi&view=Heatmaps",
+        "city=Nairobi&view=Charts",
+        "city=Nairobi&view=What+if&wfh=50",
+    ]
     with served() as (address, server), ThreadPoolExecutor(20) as pool:
         visit(address, pages[1])
-        end = time.monotonic() + 180
+        end = time.monotonic() + 60 * LOAD_MINUTES
         memory = []
 
         def visitor(number: int) -> list[float]:
@@ -221,11 +258,11 @@ def load(scratch: Path) -> None:
         times = list(pool.map(visitor, range(20)))
     for name, some in (("runs", np.concatenate(times[:5])), ("pages", np.concatenate(times[5:]))):
         print(f"{len(some)} {name}: median, 95% and worst", np.quantile(some, [0.5, 0.95, 1]).round(2))
-    print("Peak MB in each quarter:", [round(part.max()) for part in np.array_split(np.array(memory), 4)])
+    print("Peak MB in each fifth:", [round(part.max()) for part in np.array_split(np.array(memory), 5)])
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sampler, features, scale, portal, load)}
+    parts = {part.__name__: part for part in (sampler, busy, features, scale, portal, load)}
     for chosen in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
             parts[chosen](Path(folder))

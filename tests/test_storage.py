@@ -1,15 +1,7 @@
 import os
 import time
 
-import pytest
-
 from worldmove_core.storage import evict
-
-
-@pytest.fixture(autouse=True)
-def cache(monkeypatch, tmp_path):
-    monkeypatch.setenv("WORLDMOVE_CACHE", str(tmp_path / "cache"))
-    return tmp_path / "cache" / "runs"
 
 
 def test_the_least_recently_used_are_evicted(tmp_path):

@@ -75,6 +75,14 @@ def test_the_toll_follows_how_many_stay_home():
     assert everyone > usual + 2 > few + 30
 
 
+def test_a_chosen_level_can_be_taken_as_the_real_one():
+    run = wm.generate("Suva", people=1000, stay_home=0.5)
+    usual, own = (
+        wm.epidemic(run, disease=EXPECTED, base=base).summary["Per cent infected, as usual"] for base in (None, run)
+    )
+    assert usual + 5 < own == pytest.approx(100 * final_size(2), abs=4)
+
+
 def test_the_time_shared_fills_each_day_and_is_mutual(town):
     table = wm.epidemic(town, disease=EXPECTED, zones="h3:6").tables["time_shared"]
     table = table.assign(minutes=table.minutes_at_home + table.minutes_away)

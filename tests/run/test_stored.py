@@ -1,18 +1,10 @@
 import gzip
 
-import pytest
-
 import worldmove_core as wm
 from tests.conftest import ROOT
 from worldmove_core.model import bundle
 
 STORED = ROOT / "tests" / "stored"
-
-
-@pytest.fixture(autouse=True)
-def cache(monkeypatch, tmp_path):
-    monkeypatch.setenv("WORLDMOVE_CACHE", str(tmp_path / "cache"))
-    return tmp_path / "cache" / "runs"
 
 
 def test_stored_runs_and_models_of_every_format_open(tmp_path):

@@ -113,13 +113,18 @@ def _tables(course: _Course, shown: NDArray) -> dict[str, pd.DataFrame]:
     return tables
 
 
-def _assumptions(run: Run, base: Run | None, disease: Disease, usual: _Course, origin: int) -> list[str]:
-    if base or run.info.get("scenario"):
-        holds = "on the base, and each hour transmits as much here"
-    elif run.info.get("baseline"):
-        holds = "at the area's usual level of travel, and each hour transmits as much at the level that was chosen"
-    else:
-        holds = "on this run"
+def _baseline(run: Run, base: Run | None) -> tuple[Baseline, str]:
+    """The time use on which R0 holds, and words for it."""
+    if base and base.info == run.info:
+        return Baseline.measured(run), "on this run"
+    if (baseline := Baseline.of(base or run)).is_usual:
+        return baseline, "at the area's usual level of travel, and each hour transmits as much at the chosen level"
+    return baseline, "on the base, and each hour transmits as much here" if base or run.info.get(
+        "scenario"
+    ) else "on this run"
+
+
+def _assumptions(holds: str, disease: Disease, usual: _Course, origin: int) -> list[str]:
     regions = usual.mixing.regions
     sentences = [
         f"An illustration, not a forecast: latent for {disease.latent_days:g} days and infectious for "
@@ -153,7 +158,7 @@ def epidemic(
     """An outbreak from the district at `start` (lon, lat), or the most populous; as usual and with trips cut.
 
     `zones` are the districts, as in `export`. A scenario keeps the transmission of its base. With a `base` of the same
-    area, any run does, and the base's own outbreak is given too.
+    area, any run does, and the base's outbreak is given too. A run that is its own `base` has R0 hold on itself.
     """
     run.need_people()
     disease = disease or Disease()
@@ -164,9 +169,10 @@ def epidemic(
         )
     regions = zoning(base or run, zones, (base or run).info["people"], **reading)
     origin = _origin(base or run, regions, start)
-    at_home, away = hourly_rates(Baseline.of(base or run), disease)
+    baseline, holds = _baseline(run, base)
+    at_home, away = hourly_rates(baseline, disease)
     mixing = Mixing.of(run, regions)
-    cases = {"base": (Mixing.of(base, regions), away)} if base else {}
+    cases = {"base": (Mixing.of(base, regions), away)} if base and base.info != run.info else {}
     cases |= {"as usual": (mixing, away), "trips cut": (mixing, away * (1 - disease.trips_cut))}
     followed = in_threads(lambda case: _follow(case[0], (at_home, case[1]), origin, disease), [*cases.values()])
     courses = dict(zip(cases, followed, strict=True))
@@ -188,4 +194,4 @@ def epidemic(
     places |= {"population": regions.total(run.cells.population), "origin": np.arange(len(regions)) == origin}
     tables = {kind: pd.concat(some, ignore_index=True) for kind, some in parts.items()}
     tables |= {"zones": pd.DataFrame(places), "time_shared": mixing.time_shared()}
-    return Findings(run, summary, tables, _assumptions(run, base, disease, courses["as usual"], origin))
+    return Findings(run, summary, tables, _assumptions(holds, disease, courses["as usual"], origin))

@@ -19,6 +19,7 @@ class Baseline:
     people: list[float]  # in each of `AGE_GROUPS`; all in the first if the run has no ages
     hours: list[list[float]]  # that they spend together at each of `ACTIVITIES` on an average day
     peak_km: float | None  # by car and motorcycle, in the busiest half hour of a weekday; None is the run's own
+    is_usual: bool = False  # whether these are of the area at its default level, and not of a run at a chosen one
 
     @classmethod
     def of(cls, run: Run) -> Self:

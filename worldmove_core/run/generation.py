@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -122,4 +123,4 @@ def usual_baseline(model: Model, profile: Profile, days: int) -> Baseline:
     """The time use of an area at its default level, from a small run."""
     settings = Settings(days=min(days, _PILOT_DAYS))
     people, stays = whole(synthesise(model, profile, _PILOT_PEOPLE, settings), settings.days)
-    return Baseline.of_time_use(people, [stays], settings.days)
+    return replace(Baseline.of_time_use(people, [stays], settings.days), is_usual=True)
