@@ -85,7 +85,7 @@ export class Pane {
    * `names`, a `panel`, a way to `find` what a pointer is on, and what to do once `drawn`. It calls `changed` when it has something new to show.
    */
   show(scene, drawing, saved) {
-    Object.assign(this, { scene, drawing, shown: scene.kind });
+    Object.assign(this, { scene, drawing, shown: scene.kind, hovered: undefined });
     drawing.changed = () => this.drawing === drawing && this.follow();
     drawing.failed = (error) => (this.note.textContent = `The map could not be drawn. ${error.message}`);
     this.frame.dataset.drawn = "";
@@ -182,7 +182,8 @@ export class Pane {
 
   click({ offsetX: x, offsetY: y, clientX, clientY }) {
     if (!this.drawing || Math.hypot(clientX - this.pressed.clientX, clientY - this.pressed.clientY) > DRAG) return;
-    const picked = this.drawing.find ? null : this.deck.pickObject({ x, y, radius: REACH });
+    const isDescribed = this.hovered && Math.hypot(this.hovered.x - x, this.hovered.y - y) < 2; // among close marks, the one in the tip
+    const picked = isDescribed || this.drawing.find ? this.hovered : this.deck.pickObject({ x, y, radius: REACH });
     this.onClick(this.under({ ...picked, x, y, coordinate: this.viewport(this.view).unproject([x, y]) }));
   }
 
@@ -199,7 +200,7 @@ export class Pane {
   }
 
   hover(pointer) {
-    const info = this.under(pointer);
+    const info = this.under((this.hovered = pointer));
     this.tip.textContent = (info.picked && this.drawing?.describe(info, this.clock?.moment ?? 0)) || "";
     const flip = (at, size, room) => (at + size + 14 > room ? Math.max(at - size - 14, 0) : at + 14);
     this.tip.style.left = `${flip(info.x, this.tip.offsetWidth, this.frame.clientWidth)}px`;

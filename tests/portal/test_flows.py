@@ -133,7 +133,7 @@ def test_a_users_zones_serve_the_flows_the_exposure_and_the_downloads(page, port
     expect(page.locator(".wm-labels").get_by_text("Airport side")).to_be_visible()
     view(page, "Download")
     choose(page, "Places are", "My zones")
-    expect(page.get_by_role("link", name="Zip, by cells")).to_have_count(7)
+    expect(page.get_by_role("link", name="Zip, by cells")).to_have_count(8)
     assert "Airport side" in downloaded(page, page.get_by_role("link", name="CSV").last).read_text()
 
 
