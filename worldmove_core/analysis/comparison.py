@@ -82,7 +82,7 @@ class _Weekdays:
         trips = flows.trips(run.stays)
         self.run = run
         self.days = len(days)
-        self.stays = run.stays[run.stays.day.isin(days)]
+        self.stays = run.stays.loc[run.stays.day.isin(days), ["person", "start_slot", "end_slot", "cell", "activity"]]
         self.trips = trips[trips.day.isin(days)]
 
     def tally(self, values: NDArray | sparse.csr_array, each_resident: bool = False) -> Tally:
@@ -114,8 +114,8 @@ class _Weekdays:
         return pd.DataFrame(table | {"Hours at home": np.bincount(stays.person, at_home, people)})
 
     def presence(self, regions: Regions, first: int, end: int) -> Tally:
-        stays = self.stays
-        share = (stays.end_slot.clip(upper=end) - stays.start_slot.clip(lower=first)).clip(lower=0) / (end - first)
+        stays = self.stays[(self.stays.start_slot < end) & (self.stays.end_slot > first)]
+        share = (stays.end_slot.clip(upper=end) - stays.start_slot.clip(lower=first)) / (end - first)
         at = stays.person, regions.of(stays.cell, stays.person)
         return self.tally(sparse.csr_array((share, at), (len(self.run.people), len(regions))))
 

@@ -70,6 +70,13 @@ def places_of(key: str, zoning: str, km: int) -> Places:
     return Places(regions, lonlat, commuting_matrix(run, regions))
 
 
+@lru_cache(maxsize=8)
+def analysed_places(key: str, token: str) -> Regions:
+    """The districts into which an analysis divides a run, or the user's zones of a token."""
+    run = layers.open_run(key)
+    return districts.zoning(run, uploads.file_of(token, "zones") if token else None, run.info["people"])
+
+
 def outlines(regions: Regions) -> dict[str, list[Any]]:
     """Each place's name and middle, and the outer rings of all with the place that owns each."""
     shapes = regions.shapes

@@ -4,14 +4,11 @@ from functools import lru_cache
 
 import streamlit as st
 
-from worldmove_core.analysis.districts import zoning
 from worldmove_core.analysis.epidemic import epidemic
 from worldmove_core.analysis.findings import Findings
-from worldmove_core.analysis.regions import Regions
 from worldmove_core.analysis.seir import Disease
 from worldmove_core.portal import state
-from worldmove_core.portal.jobs.exporting import zones_of
-from worldmove_core.portal.routes import layers
+from worldmove_core.portal.routes import flow_maps, layers
 from worldmove_core.portal.widgets import charts, controls, maps, opened, reports, scenes
 from worldmove_core.portal.widgets.text import rough
 
@@ -26,15 +23,9 @@ _INPUTS = {
 
 
 @lru_cache(maxsize=8)
-def _regions(base: str, zones: str) -> Regions:
-    run = layers.open_run(base)
-    return zoning(run, zones_of(zones), run.info["people"])
-
-
-@lru_cache(maxsize=8)
 def _outbreak(key: str, base: str, zones: str, start: tuple[float, float] | None, disease: Disease) -> Findings:
     other = None if base == key else layers.open_run(base)
-    return epidemic(layers.open_run(key), start, disease, zones=_regions(base, zones), base=other)
+    return epidemic(layers.open_run(key), start, disease, zones=flow_maps.analysed_places(base, zones), base=other)
 
 
 def _figures(findings: Findings, names: dict[str, str]) -> None:
@@ -61,7 +52,7 @@ def show(key: str) -> None:
         inputs = controls.numbers(Disease(), _INPUTS, 145)
         shown = controls.choose("Map", {label: name for name, label in names.items()}, "scenario", 125, in_bar=False)
         zones = controls.my_zones()
-    regions = _regions(base, zones)
+    regions = flow_maps.analysed_places(base, zones)
     terms = key, base, zones, state.current().start_at
     # The ensemble takes most of the time, so the map and the figures do not wait for it.
     findings = _outbreak(*terms, Disease(**inputs, ensemble=0))

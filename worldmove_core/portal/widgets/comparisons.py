@@ -9,9 +9,8 @@ import pandas as pd
 import shapely
 import streamlit as st
 
-from worldmove_core.analysis.comparison import Comparison, compare
+from worldmove_core.analysis.comparison import Comparison, compare, is_one_area
 from worldmove_core.analysis.regions import cell_shapes
-from worldmove_core.portal.jobs.exporting import zones_of
 from worldmove_core.portal.routes import flow_maps, layers
 from worldmove_core.portal.widgets import charts, controls, maps, reports, scenes
 
@@ -21,7 +20,9 @@ _FIGURES = ["first", "difference", "error", "clear"]
 
 @lru_cache(maxsize=8)
 def _compared(first: str, second: str, zones: str) -> Comparison:
-    return compare(layers.open_run(first), layers.open_run(second), zones_of(zones))
+    one, other = layers.open_run(first), layers.open_run(second)
+    wider = second if len(other.cells) > len(one.cells) else first
+    return compare(one, other, flow_maps.analysed_places(wider, zones) if is_one_area(one, other) else None)
 
 
 def _marks(found: Comparison) -> dict[str, Any]:

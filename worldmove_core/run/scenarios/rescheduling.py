@@ -68,6 +68,7 @@ class Rescheduler:
 
     def __post_init__(self) -> None:
         self._after = anchors_of(self.people)
+        self._segments = segments(self.people) if "age" in self.people else np.zeros(0, int)
         self._choice: ModeChoice | None = None
 
     def _called_off(self, visits: Visits, at_anchor: NDArray) -> NDArray:
@@ -113,22 +114,23 @@ class Rescheduler:
         who = stays.person[at]
         km = np.maximum(self.geography.km(stays.cell[at - 1], stays.cell[at]), IN_CELL_KM)
         density = self.geography.index.density[homes[who]]
-        return Trips(who, km, stays.activity[at - 1], stays.activity[at], segments(self.people)[who], density)
+        return Trips(
+            who - stays.person[0], km, stays.activity[at - 1], stays.activity[at], self._segments[who], density
+        )
 
     def _travel(self, stays: pd.DataFrame, old: Visits, new: Visits) -> dict[str, object]:
         """The columns `mode` and `travel_min`. Only a tour that has changed chooses again."""
         mode = stays["mode"].cat.set_categories(MODES).cat.codes.to_numpy().copy()
         minutes = stays.travel_min.to_numpy(np.int16, na_value=0).copy()
         was, at = np.flatnonzero(old.arrives), np.flatnonzero(new.arrives)
-        if len(at):
+        is_edited = (new.cell != old.cell) | (new.activity != old.activity)
+        if (is_changed := is_edited[at] | is_edited[at - 1]).any():
             if self._choice is None:
                 shares = np.bincount(mode[was], minlength=len(MODES)) / len(was)
                 self._choice = ModeChoice(tables.bundled().modes, shares, [], 1, np.random.default_rng(self.seed))
-            is_edited = (new.cell != old.cell) | (new.activity != old.activity)
-            is_changed = is_edited[at] | is_edited[at - 1]
             tours = Tours(self._trips(new, at, self._after[:, 0]))
             before = self._trips(old, was, self.before[:, 0])
-            everyone = np.ones(len(self.people), bool)
+            everyone = np.ones(new.person[-1] - new.person[0] + 1, bool)
             chosen = self._choice.rechosen(before, mode[was], tours, np.searchsorted(was, at), everyone)
             chosen = np.where(np.logical_or.reduceat(is_changed, tours.first)[tours.of_trip], chosen, mode[at])
             timed = self._choice.minutes(tours.trips, chosen, new.day[at] * SLOTS + stays.start_slot.to_numpy()[at])
