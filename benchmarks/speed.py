@@ -26,7 +26,7 @@ from visits import visit
 
 import worldmove_core as wm
 
-PLACES = ("Tartu", "Nairobi", "Tokyo", "Flanders")  # a town, a city, a megacity and a region
+PLACES = ("Tartu", "Nairobi", "Tokyo", "Connecticut")  # a town, a city, a megacity and a region
 LOAD_MINUTES = 15
 COMMAND = [sys.executable, "-m", "worldmove_core"]
 
@@ -224,9 +224,11 @@ def portal(scratch: Path) -> None:
             for view, selector in (views | {"Validate": "text=Daily motifs", "Analyse": drawn("heat")}).items():
                 time.sleep(1)
                 row[view] = until(selector, page.get_by_role("radio", name=view).click)
+            page.get_by_text("Download the tables").wait_for()  # the outbreak's ensemble
+            time.sleep(1)
             row["What if"] = until(drawn("change"), page.get_by_role("radio", name="What if").click)
             time.sleep(1)
-            compared = f'body:has({drawn("change")}):has(.wm-table):has-text("fewer trips a day")'
+            compared = f'{drawn("change")} .wm-legend :text("fewer trips a day")'
             row["a scenario and its comparison"] = until(compared, page.get_by_text("Schools closed").click)
             row["HTTP API: start, poll, download"] = seconds(partial(through_api, address, place=place, seed=1))
         print(pd.DataFrame(table).to_string())

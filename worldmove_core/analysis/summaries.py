@@ -20,12 +20,19 @@ def residents_stays(run: Run) -> pd.DataFrame:
 
 def rhythm(run: Run, days: list[int]) -> pd.DataFrame:
     """The share of residents at each activity (columns) in each slot (rows) of an average one of `days`."""
-    stays = residents_stays(run).query("day in @days")
+    stays = run.stays
+    counted = run.people.inside.to_numpy()[stays.person] & stays.day.isin(days).to_numpy()
+    activities = stays.activity.cat.categories
     begun, ended = (
-        stays.groupby([edge, "activity"], observed=False).size().unstack().reindex(range(SLOTS), fill_value=0)
+        np.bincount(
+            stays[edge].to_numpy(int) * len(activities) + stays.activity.cat.codes,
+            counted,
+            (SLOTS + 1) * len(activities),
+        )
         for edge in ("start_slot", "end_slot")
     )
-    return (begun - ended).cumsum().rename_axis("slot") / (run.info["residents"] * len(days))
+    shares = (begun - ended).reshape(SLOTS + 1, -1).cumsum(axis=0)[:SLOTS] / (run.info["residents"] * len(days))
+    return pd.DataFrame(shares, columns=activities).rename_axis(index="slot", columns="activity")
 
 
 def _by_band(km: NDArray, weight: NDArray) -> pd.Series:

@@ -1,7 +1,7 @@
 """What analyses hold fixed from a run to its scenarios: the time use behind R0, and the traffic that roads carry."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -34,19 +34,20 @@ class Baseline:
         points = run.cells[["x_km", "y_km"]].to_numpy() @ [1, 1j]
         weekdays = run.days_of(weekend=False)
         km = np.zeros(SLOTS)
-        for stays in run.parts("stays"):
+
+        def counting_km(stays: pd.DataFrame) -> pd.DataFrame:
             driven = stays["mode"].isin(["car", "motorcycle"]) if "mode" in stays else stays.start_slot > 0
             at = np.flatnonzero(driven & stays.day.isin(weekdays))
             person, slot, cell = (stays[name].to_numpy() for name in ("person", "start_slot", "cell"))
-            km += np.bincount(
-                slot[at], np.abs(points[cell[at]] - points[cell[at - 1]]) * run.weights[person[at]], SLOTS
-            )
-        return cls.of_time_use(run.people, run.parts("stays"), run.info["days"], float(km.max() / len(weekdays)))
+            lengths = np.abs(points[cell[at]] - points[cell[at - 1]])
+            km[:] += np.bincount(slot[at], lengths * run.weights[person[at]], SLOTS)
+            return stays
+
+        time_use = cls.of_time_use(run.people, map(counting_km, run.parts("stays")), run.info["days"])
+        return replace(time_use, peak_km=float(km.max() / len(weekdays)))
 
     @classmethod
-    def of_time_use(
-        cls, people: pd.DataFrame, parts: Iterable[pd.DataFrame], days: int, peak_km: float | None = None
-    ) -> Self:
+    def of_time_use(cls, people: pd.DataFrame, parts: Iterable[pd.DataFrame], days: int) -> Self:
         """That of some people and the parts of their stays."""
         group = age_groups(people)
         weight = people.weight.to_numpy()
@@ -55,4 +56,4 @@ class Baseline:
             kind = group[stays.person] * len(ACTIVITIES) + stays.activity.cat.codes.to_numpy()
             slots += np.bincount(kind, (stays.end_slot - stays.start_slot) * weight[stays.person], len(slots))
         hours = slots.reshape(len(AGE_GROUPS), -1) * SLOT_MINUTES / 60 / days
-        return cls(np.bincount(group, weight, len(AGE_GROUPS)).tolist(), hours.tolist(), peak_km)
+        return cls(np.bincount(group, weight, len(AGE_GROUPS)).tolist(), hours.tolist(), None)

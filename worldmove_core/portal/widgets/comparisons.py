@@ -99,7 +99,8 @@ def show(
         for title, table in found.shown(period, names).items():
             reports.table(title, table)
     if found.regions:
-        with left:
-            _rhythms(found, names)
+        with (rhythms := left.expander("Daily rhythms", on_change="rerun")):
+            if rhythms.open:
+                _rhythms(found, names)
     scenario = found.second.info.get("scenario") or {}
     reports.footer(found, "comparison", scenario.get("assumptions", []))

@@ -14,7 +14,7 @@ from worldmove_core.portal.widgets.text import plain
 from worldmove_core.run import cache
 
 _UNNOTICED_SECONDS = 0.25
-_BRIEF_SECONDS = 1  # for which a page waits before it goes on with the run that it has
+_BRIEF_SECONDS = 1.5  # for which a page waits before it goes on with the run that it has
 _HIDDEN_TAB_SECONDS = 90  # a browser wakes a tab that is out of sight only once a minute
 
 
