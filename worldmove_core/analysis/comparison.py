@@ -1,6 +1,5 @@
 """Compare two runs: their travel and daily rhythms and, for one area, where flows and presence have changed."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
@@ -24,7 +23,6 @@ from worldmove_core.profile.cells import km_between
 from worldmove_core.run.folder import Run
 
 PERIODS = {"day": (18, 34), "night": (NIGHT_SLOT, NIGHT_SLOT + 1)}  # slots over which presence is averaged
-LISTED = 5  # districts
 EACH, ALL = "each resident", "everyone"
 _PURPOSES = {"Trips to work": "work", "Trips to school": "education"}
 
@@ -40,37 +38,6 @@ class Comparison(Findings):
         """JSON values, which label both runs' inputs."""
         second = {"place": self.second.name, "inputs": self.second.info["inputs"]}
         return super().described() | {"second": second, "totals": self.tables["totals"].to_dict("records")}
-
-    def shown(self, period: str = "day", names: tuple[str, str] = ("First", "Second")) -> dict[str, pd.DataFrame]:
-        """Tables of text for a reader, by their titles: the totals, and the districts that gain and lose most."""
-        totals = self.tables["totals"]
-        shown = {f"A weekday of {EACH}": _worded(totals[totals.basis == EACH], "measure", names)}
-        if self.regions:
-            clear = self.tables["districts"].query("clear and period == @period")
-            for verb, rows in (("gain", clear[clear.difference > 0]), ("lose", clear[clear.difference < 0][::-1])):
-                if len(rows):
-                    shown[f"Districts that {verb} most people by {period}"] = _worded(rows[:LISTED], "name", names)
-            shown[f"A weekday of {ALL}"] = _worded(totals[totals.basis == ALL], "measure", names)
-        return shown
-
-
-def _figure(value: float) -> str:
-    return f"{float(f'{value:.3g}'):,.12g}" if abs(value) >= 5e-4 else "0"
-
-
-def _change(difference: float, error: float, is_clear: bool) -> str:
-    """A difference to the last digit that its error leaves any meaning."""
-    if not (size := error or abs(difference)):
-        return "none"
-    digits = min(1 - math.floor(math.log10(size)), 4)
-    form = f",.{max(digits, 0)}f"
-    return f"{round(difference, digits):+{form}} ± {round(error, digits):{form}}" + ", unclear" * (not is_clear)
-
-
-def _worded(rows: pd.DataFrame, subject: str, ends: tuple[str, str]) -> pd.DataFrame:
-    change = list(map(_change, rows.difference, rows.error, rows.clear))
-    columns = rows[subject], rows["first"].map(_figure), rows["second"].map(_figure), change
-    return pd.DataFrame(dict(zip((subject.capitalize(), *ends, "Difference ± error"), columns, strict=True)))
 
 
 class _Weekdays:

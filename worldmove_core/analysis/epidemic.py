@@ -81,28 +81,20 @@ def _tables(course: _Course, shown: NDArray) -> dict[str, pd.DataFrame]:
     regions = mixing.regions
     by_group = len(regions), len(mixing.ages)
     curves = pd.DataFrame(totals.take(shown, 0, mode="clip"), columns=seir.STATES).rename_axis("day").reset_index()
-    infectious = infectious.take(shown[: seir.MAPPED_DAYS + 1], 0, mode="clip").reshape(-1, *by_group)
+    mapped = shown[: seir.MAPPED_DAYS + 1]
+    infectious = infectious.take(mapped, 0, mode="clip").reshape(-1, *by_group)
     day, zone = np.indices(infectious.shape[:2]).reshape(2, -1)
+    by_zone = infectious.sum(axis=2).ravel().round(2)
+    places = {"zone": regions.ids, "name": regions.labels}
     people, infected = mixing.people.reshape(by_group), infected.reshape(by_group)
     tables = {
         "curves": curves.join(pd.DataFrame(infectious.sum(axis=1), columns=mixing.ages).add_prefix("infectious, ")),
-        "spread": pd.DataFrame(
-            {"day": day, "zone": regions.ids[zone], "infectious": infectious.sum(axis=2).ravel().round(2)}
-        ),
+        "spread": pd.DataFrame({"day": day, "zone": regions.ids[zone], "infectious": by_zone}),
         "ages": pd.DataFrame({"age": mixing.ages, "people": people.sum(axis=0), "infected": infected.sum(axis=0)}),
-        "tolls": pd.DataFrame(
-            {
-                "zone": regions.ids,
-                "name": regions.labels,
-                "people": people.sum(axis=1),
-                "infected": infected.sum(axis=1),
-            }
-        ),
+        "tolls": pd.DataFrame(places | {"people": people.sum(axis=1), "infected": infected.sum(axis=1)}),
     }
     if members is not None:
-        band = np.quantile(members[:, 2], list(BAND.values()), axis=1).T.take(
-            shown[: seir.MAPPED_DAYS + 1], 0, mode="clip"
-        )
+        band = np.quantile(members[:, 2], list(BAND.values()), axis=1).T.take(mapped, 0, mode="clip")
         tables["curves"] = tables["curves"].join(pd.DataFrame(band, columns=[f"infectious_{name}" for name in BAND]))
         ends = {
             "infected": members[-1, 1:].sum(axis=0),
@@ -119,9 +111,9 @@ def _baseline(run: Run, base: Run | None) -> tuple[Baseline, str]:
         return Baseline.measured(run), "on this run"
     if (baseline := Baseline.of(base or run)).is_usual:
         return baseline, "at the area's usual level of travel, and each hour transmits as much at the chosen level"
-    return baseline, "on the base, and each hour transmits as much here" if base or run.info.get(
-        "scenario"
-    ) else "on this run"
+    if base or run.info.get("scenario"):
+        return baseline, "on the base, and each hour transmits as much here"
+    return baseline, "on this run"
 
 
 def _assumptions(holds: str, disease: Disease, usual: _Course, origin: int) -> list[str]:

@@ -104,6 +104,8 @@ def scenario(args: Namespace) -> None:
 
 
 def compare(args: Namespace) -> None:
+    from worldmove_core.analysis.comparison_text import text_tables
+
     found = wm.compare(**_given(args, "json", "out"))
     if "out" in args:
         found.save(Path(args.out))
@@ -111,7 +113,7 @@ def compare(args: Namespace) -> None:
         print(json.dumps(found.described(), indent=2))
         return
     names = (found.run.name, found.second.name) if found.run.name != found.second.name else ("First", "Second")
-    for title, table in found.shown(names=names).items():
+    for title, table in text_tables(found, names).items():
         print(f"{title}\n{table.to_string(index=False)}\n")
     print(*found.assumptions, sep="\n")
     if "out" in args:

@@ -10,6 +10,7 @@ import shapely
 import streamlit as st
 
 from worldmove_core.analysis.comparison import Comparison, compare, is_one_area
+from worldmove_core.analysis.comparison_text import text_tables
 from worldmove_core.analysis.regions import cell_shapes
 from worldmove_core.portal.routes import flow_maps, layers
 from worldmove_core.portal.widgets import charts, controls, maps, reports, scenes
@@ -96,7 +97,7 @@ def show(
                 "and download shows that scenario."
             )
             return
-        for title, table in found.shown(period, names).items():
+        for title, table in text_tables(found, names, period).items():
             reports.table(title, table)
     if found.regions:
         with (rhythms := left.expander("Daily rhythms", on_change="rerun")):
