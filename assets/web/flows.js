@@ -110,7 +110,7 @@ export async function flows(scene) {
         new deck.ScatterplotLayer({ id: "workers", ...circles, getRadius: (some) => size(some.workers), stroked: true, getFillColor: [0, 0, 0, 0], getLineWidth: 1.1, getLineColor: [51, 64, 78] }),
       ];
     },
-    names: () => [chosen(), ...(level?.places ?? [])].filter(isWorthAName).map((place) => [place.name, place.position, radius(place)]),
+    names: () => [...new Set([chosen(), ...(level?.places ?? [])])].filter(isWorthAName).map((place) => [place.name, place.position, radius(place)]),
     panel: (viewport) => (scene.panel && level ? flowPanel(scene, level, chosen(), inView(viewport), choose) : []),
     describe({ object: thing }) {
       if (thing.from) return `${thing.from.name} → ${thing.to.name}\n${scene.unit}: ${rough(thing.volume)}`;

@@ -68,7 +68,7 @@ def show(key: str, bar: DeltaGenerator) -> None:
     base = layers.open_run(base_key := opened.current().base)
     with bar:
         period, zones = comparisons.options()
-    with st.container(horizontal=True, wrap=False, vertical_alignment="bottom", gap="medium", key="row-of-changes"):
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="small", key="row-of-changes"):
         _behaviour(asked := opened.scenario_of(base_key))
         with st.container(horizontal=True, wrap=False, gap="xsmall", width="content"):
             if st.button("Draw a closed zone", icon=":material/block:"):
