@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import worldmove_core as wm
+from tests.conftest import ROOT
 from worldmove_core.analysis import flows, summaries
 from worldmove_core.profile.cells import km_between, mean_commute
 
@@ -81,3 +82,11 @@ def test_supplied_flows_keep_their_own_mean(tmp_path):
         wm.generate("Suva", people=100, od=od, mean_commute_km=6)
     with pytest.raises(wm.InputError, match="residents conflict with the supplied flows"):
         wm.generate("Suva", people=100, od=od, residents=20_000)
+
+
+def test_a_run_of_the_first_format_takes_a_mean_commute_that_moves_its_jobs():
+    stored = wm.Run(ROOT / "tests" / "stored" / "format-1" / "run")
+    km = 0.2
+    run = wm.generate(stored, people=500, mean_commute_km=km)
+    assert "which moves" in run.inputs["od"].note
+    assert mean_commute(run.cells, run.od) == pytest.approx(km, rel=0.03)

@@ -52,7 +52,8 @@ def with_mean_commute(profile: Profile, km: float) -> Profile:
             f"allows {'at least' if reached > km else 'at most'} {reached:.3g} km. It is the straight line, one way."
         )
     moved = _moved(jobs, np.bincount(flows.destination, flows.commuters, len(cells)))
-    if moved > TOLERANCE and profile.inputs["jobs"].standing == "supplied":
+    placed = profile.inputs.get("jobs", profile.inputs["od"])  # a stored run of 0.1.0 has one label for both
+    if moved > TOLERANCE and placed.standing == "supplied":
         raise InputError(
             f"A mean commute of {km:g} km conflicts with the supplied jobs: {moved:.0%} of them would have to move. "
             f"The commuting model gives {present:.3g} km."
