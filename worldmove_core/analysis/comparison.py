@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from worldmove_core.analysis import flows, summaries
+from worldmove_core.analysis import summaries
 from worldmove_core.analysis.districts import zoning
 from worldmove_core.analysis.emissions import Roads
 from worldmove_core.analysis.findings import Findings
@@ -44,13 +44,12 @@ class _Weekdays:
     """What each person of a run does on an average weekday."""
 
     def __init__(self, run: Run) -> None:
-        run.need_people()
+        self._roads = Roads(run)
         days = run.days_of(weekend=False)
-        trips = flows.trips(run.stays)
         self.run = run
         self.days = len(days)
         self.stays = run.stays.loc[run.stays.day.isin(days), ["person", "start_slot", "end_slot", "cell", "activity"]]
-        self.trips = trips[trips.day.isin(days)]
+        self.trips = self._roads.trips
 
     def tally(self, values: NDArray | sparse.csr_array, each_resident: bool = False) -> Tally:
         people = self.run.people
@@ -70,11 +69,8 @@ class _Weekdays:
             "Km": km,
         }
         columns |= {f"Km by {mode}": km * (trips["mode"] == mode) for mode in MODES if by_mode}
-        columns |= (
-            {"Kg of CO2": 1000 * self.days * Roads(self.run).tonnes() / self.run.weights[trips.person]}
-            if with_co2
-            else {}
-        )
+        if with_co2:
+            columns["Kg of CO2"] = 1000 * self.days * self._roads.tonnes() / self.run.weights[trips.person]
         people = len(self.run.people)
         at_home = (stays.end_slot - stays.start_slot) * (stays.activity == "home") * SLOT_MINUTES / 60
         table = {name: np.bincount(trips.person, values, people) for name, values in columns.items()}

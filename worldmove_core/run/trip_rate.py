@@ -9,7 +9,7 @@ from worldmove_core.model.participation import Participation, movable
 from worldmove_core.run.settings import Settings
 from worldmove_core.solving import TOLERANCE
 
-_TRIALS = 60  # nearly all runs of a thousand people need under five
+_TRIALS = 60
 _CLOSE_TRIALS = 8  # these must come within a third of the tolerance
 
 

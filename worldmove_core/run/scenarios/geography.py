@@ -38,6 +38,10 @@ def cell_at(run: Run, site: Site, kind: str) -> int:
     return cell
 
 
+def _closures(cells: pd.DataFrame) -> NDArray:
+    return cells.closed.to_numpy() if "closed" in cells else np.zeros(len(cells), np.int64)
+
+
 def with_closure(run: Run, cells: pd.DataFrame, zone: Boundary) -> pd.DataFrame:
     """The cells with a new bit of `closed` set for those whose centres lie in a zone."""
     lon = wrap(cells.lon.to_numpy(), zone.shape.centroid.x)
@@ -50,7 +54,7 @@ def with_closure(run: Run, cells: pd.DataFrame, zone: Boundary) -> pd.DataFrame:
         raise InputError("The zone to close holds the centre of no cell. Cells are 1 km wide, so draw a larger one.")
     if held.all():
         raise InputError(f"The zone to close holds all of {run.name} and its surroundings, so nobody is a visitor.")
-    earlier = cells.closed.to_numpy() if "closed" in cells else np.zeros(len(cells), np.int64)
+    earlier = _closures(cells)
     return cells.assign(closed=earlier | held << int(earlier.max()).bit_length())
 
 
@@ -60,7 +64,7 @@ class Geography:
     def __init__(self, cells: pd.DataFrame, barriers: Barriers) -> None:
         self.index = CellIndex(cells)
         self._barriers = barriers
-        self._closed = cells.closed.to_numpy() if "closed" in cells else np.zeros(len(cells), np.int64)
+        self._closed = _closures(cells)
 
     def km(self, one: NDArray, other: NDArray) -> NDArray:
         """Between the centres of cells."""
