@@ -63,7 +63,7 @@ function setClock(pane, scene, index) {
   if (!pane.clock.node.isConnected) pane.node.append(pane.clock.node);
 }
 
-export async function show({ parentElement, data: scene, setTriggerValue }) {
+export async function show({ parentElement, data: { sent, ...scene }, setTriggerValue }) {
   if (!parentElement.map) {
     const fresh = (parentElement.map = { root: element("div", { className: "wm" }), panes: [], path: location.pathname });
     parentElement.append(fresh.root);
@@ -71,6 +71,8 @@ export async function show({ parentElement, data: scene, setTriggerValue }) {
     document.addEventListener("keydown", (fresh.onKey = (event) => onEnter(fresh, event)), true);
   }
   const map = parentElement.map;
+  if (sent < map.sent) return; // scenes that wait for this code to load arrive in any order
+  map.sent = sent;
   map.pick = (id) => setTriggerValue("pick", { id });
   const text = JSON.stringify(scene);
   if (map.latest === text) return;
@@ -103,9 +105,10 @@ export async function show({ parentElement, data: scene, setTriggerValue }) {
   }
 }
 
+/** Streamlit also calls this for a scene that was overtaken while it loaded, and then the map must stay. */
 export function remove({ parentElement }) {
   const map = parentElement.map;
-  if (!map) return;
+  if (!map || parentElement.isConnected) return;
   clearInterval(map.timer);
   document.removeEventListener("keydown", map.onKey, true);
   for (const pane of map.panes) pane.remove();

@@ -77,6 +77,18 @@ def test_flows_and_heatmaps_share_a_filter(page, portal, pixels):
     expect(page.get_by_text("People a km², aged under 15, work")).to_be_visible()
 
 
+def test_a_scene_that_was_overtaken_neither_replaces_nor_removes_the_map(page, portal, pixels):
+    page.goto(f"{portal}/city?city=Suva&people=800")
+    pixels("flows")
+    arrive_late = """async (root) => {
+      const [map, parentElement] = [await import("/api/web/map.js"), root.getRootNode()];
+      await map.show({ parentElement, data: { ...JSON.parse(parentElement.map.latest), unit: "Stale", sent: 0 } });
+      map.remove({ parentElement });
+      return parentElement.map.panes[0].scene.unit;
+    }"""
+    assert page.locator(".wm").evaluate(arrive_late) == "Commuters (estimated)"
+
+
 def test_paris_has_its_seine_and_its_roads():
     tile = np.asarray(Image.open(io.BytesIO(basemap.tile(9, 259, 176))), int)
     for colour in ((0x9F, 0xC2, 0xDF), (0xE3, 0xCF, 0xAE)):

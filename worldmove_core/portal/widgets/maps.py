@@ -1,5 +1,6 @@
 """The map component. Its code is in assets/web, and the browser reports only clicks back."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -24,4 +25,4 @@ def show(scene: Scene, on_pick: Callable[[Any], None] | None = None, key: str = 
         if on_pick and (picked := st.session_state[key].get("pick")):
             on_pick(picked["id"])
 
-    _component(data={**basemap(), **scene}, key=key, on_pick_change=pick)
+    _component(data={**basemap(), **scene, "sent": time.time()}, key=key, on_pick_change=pick)
