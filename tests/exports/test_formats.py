@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import pyogrio
 import pytest
 import shapely
 
@@ -46,6 +47,18 @@ def test_times_are_local(tmp_path):
 def test_a_geopackages_times_are_times(tmp_path):
     path = wm.export(wm.generate("Kathmandu", people=3, days=1), "stays.gpkg", tmp_path / "stays.gpkg")
     assert gpd.read_file(path).start_time[0] == pd.Timestamp("2025-01-06T00:00:00+05:45")
+
+
+@pytest.mark.parametrize("table", ["stays", "trips", "people", "cells"])
+def test_a_geopackage_holds_what_parquet_does_where_it_belongs(town, exported, table):
+    layer = gpd.read_file(path := exported(f"{table}.gpkg"))
+    plain = pd.read_parquet(exported(f"{table}.parquet")).select_dtypes(exclude="datetimetz")
+    assert layer[plain.columns].convert_dtypes().to_csv() == plain.convert_dtypes().to_csv()
+    cells = town.cells.iloc[layer[(TABLES[table].places or ["cell"])[0]]]
+    assert shapely.dwithin(layer.geometry.to_numpy(), shapely.points(cells[["lon", "lat"]]), 0.02).all()
+    about = pyogrio.read_info(path)
+    assert (about["crs"], json.loads(about["dataset_metadata"]["worldmove"])) == ("EPSG:4326", town.info)
+    assert shapely.box(*about["total_bounds"]).buffer(0.02).covers(shapely.box(*layer.total_bounds))
 
 
 def test_own_zones_and_their_names_stay_text(town, exported, tmp_path):

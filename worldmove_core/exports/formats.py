@@ -15,6 +15,7 @@ from worldmove_core.environment import ASSETS
 from worldmove_core.errors import InputError
 from worldmove_core.exports import arrays, files, libraries, simulators, viewers, worldmove_layout
 from worldmove_core.exports.calendar import start_of
+from worldmove_core.exports.geopackage import write_geopackage
 from worldmove_core.exports.tables import TABLES
 from worldmove_core.files.user_file import File, Reading, user_files
 from worldmove_core.places.names import fold
@@ -40,7 +41,7 @@ class Format:
 
 def _table(table: str, kind: str, run: Run, regions: Regions, path: Path) -> None:
     if kind == "gpkg":
-        files.write_geopackage(run, table, regions, path)
+        write_geopackage(run, table, regions, path)
     elif kind == "csv":
         files.write_csv(TABLES[table].parts(run, regions), path)
     else:
@@ -52,8 +53,7 @@ def _all_tables(kind: str, run: Run, regions: Regions, folder: Path) -> None:
         _table(table, kind, run, regions, folder / f"{table}.{kind}")
 
     tables = [*TABLES] if run.has_people else ["od", "cells"]
-    # GDAL holds the interpreter's lock, so threads would gain it nothing.
-    list(map(write, tables) if kind == "gpkg" else in_threads(write, tables, len(tables)))
+    list(in_threads(write, tables, len(tables)))
 
 
 def _own_files(run: Run, regions: Regions, folder: Path) -> None:
@@ -146,23 +146,15 @@ def export(
     if regions.account:
         tell(regions.account)
 
-    def write(path: Path) -> None:
-        try:
-            chosen.write(run, regions, path)
-        except RuntimeError as error:
-            if not type(error).__module__.startswith("pyogrio"):  # which is slow to import
-                raise
-            raise OSError(f"GDAL could not write {out.name}. The disk may be full.") from error
-
     def bundle(folder: Path) -> None:
-        write(folder)
+        chosen.write(run, regions, folder)
         (folder / "README.md").write_text(readme(run, name, regions), "utf-8")
         if name != "zip":
             (folder / "provenance.json").write_bytes((run.folder / MANIFEST).read_bytes())
 
     if chosen.ending:
         with staged_file(out) as path:
-            write(scratch := path.with_name(f"table{chosen.ending}"))
+            chosen.write(run, regions, scratch := path.with_name(f"table{chosen.ending}"))
             scratch.rename(path)
     elif out.suffix.lower() == ".zip" or name == "zip":
         with (
