@@ -1,6 +1,6 @@
 """Time every feature through Python, the command line, the HTTP API and the portal.
 
-python benchmarks/speed.py [sampler] [busy] [features] [scale] [portal] [load]
+python benchmarks/speed.py [sampler] [busy] [features] [scale] [first_visit] [portal] [load]
 """
 
 import os
@@ -28,6 +28,10 @@ import worldmove_core as wm
 
 PLACES = ("Tartu", "Nairobi", "Tokyo", "Connecticut")  # a town, a city, a megacity and a region
 LOAD_MINUTES = 15
+BROWSER_FLAGS = [
+    *("--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-quic", "--disable-background-networking"),
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
 COMMAND = [sys.executable, "-m", "worldmove_core"]
 
 
@@ -185,17 +189,36 @@ def through_api(address: str, **order: object) -> None:
     requests.get(address + state["download"]).raise_for_status()
 
 
+def first_visit(scratch: Path) -> None:
+    """The world map in a new browser. Playwright attaches only afterwards, since an inspector slows deck.gl's start."""
+    from playwright.sync_api import sync_playwright
+
+    flags = [*BROWSER_FLAGS, "--headless", "--window-size=1280,800", "--remote-debugging-port=0"]
+    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    times = []
+    with served() as (address, _), sync_playwright() as playwright:
+        for profile in (scratch / str(number) for number in range(5)):
+            with subprocess.Popen(
+                ["chromium", *flags, f"--user-data-dir={profile}"], stderr=subprocess.DEVNULL
+            ) as browser:
+                try:
+                    time.sleep(4)
+                    control = f"http://127.0.0.1:{(profile / 'DevToolsActivePort').read_text().split()[0]}"
+                    requests.put(f"{control}/json/new?{address}").raise_for_status()
+                    time.sleep(7)
+                    pages = playwright.chromium.connect_over_cdp(control).contexts[0].pages
+                    page = next(page for page in pages if page.url.startswith(address))
+                    times.append(page.evaluate("performance.getEntriesByName('first map')[0].startTime") / 1000)
+                finally:
+                    browser.terminate()
+    print("The world map on a first visit:", np.round(times, 2))
+
+
 def portal(scratch: Path) -> None:
     from playwright.sync_api import sync_playwright
 
-    flags = [
-        "--use-angle=swiftshader",
-        "--enable-unsafe-swiftshader",
-        "--disable-quic",
-        "--disable-background-networking",
-    ]
     with served() as (address, _), sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=BROWSER_FLAGS).new_page()
 
         def until(selector: str, act: Callable[[], Any]) -> float:
             def wait() -> None:
@@ -264,7 +287,7 @@ def load(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sampler, busy, features, scale, portal, load)}
+    parts = {part.__name__: part for part in (sampler, busy, features, scale, first_visit, portal, load)}
     for chosen in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
             parts[chosen](Path(folder))

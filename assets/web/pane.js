@@ -59,7 +59,9 @@ export class Pane {
       getCursor: ({ isDragging }) => (isDragging ? "grabbing" : this.tip.textContent ? "pointer" : "grab"),
       onAfterRender: () => {
         this.frame.dataset.drawn = this.deck.props.layers.every((layer) => layer.isLoaded) && !this.drawing?.loading ? this.shown : "";
-        if (this.frame.dataset.drawn) this.drawing?.drawn?.();
+        if (!this.frame.dataset.drawn) return;
+        if (!performance.getEntriesByName("first map").length) performance.mark("first map");
+        this.drawing?.drawn?.();
       },
     });
   }
