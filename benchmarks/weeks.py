@@ -10,10 +10,10 @@ import pandas as pd
 from surveys import DATA, PEOPLE, record
 
 import worldmove_core as wm
-from worldmove_core.analysis import flows
 from worldmove_core.model.day import SLOT_MINUTES, SLOTS
 from worldmove_core.model.training import repetition
 from worldmove_core.portal.widgets.scenes import ACTIVITY_COLOURS
+from worldmove_core.run import flows
 
 LONG_STAY_HOURS = 20
 WIDE_SPAN_HOURS = 4

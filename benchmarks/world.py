@@ -14,12 +14,13 @@ import pandas as pd
 import surveys  # noqa: F401 (sets the environment)
 
 import worldmove_core as wm
-from worldmove_core.analysis import flows, summaries
+from worldmove_core.analysis import summaries
 from worldmove_core.places.boundary import Boundary
 from worldmove_core.places.catalogue import City
 from worldmove_core.profile.build import build
 from worldmove_core.profile.cells import km_between
 from worldmove_core.profile.inputs import Choices, gather
+from worldmove_core.run import flows
 from worldmove_core.run.batch import select
 
 PLAUSIBLE = {

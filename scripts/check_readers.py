@@ -16,7 +16,7 @@ import pytest
 from packages import BUILD
 
 import worldmove_core as wm
-from worldmove_core.analysis import flows
+from worldmove_core.run import flows
 
 READERS = Path(__file__).parent / "readers"
 NPM = ["@kepler.gl/processors@3.2.6", "@kepler.gl/layers@3.2.6", "@flowmap.gl/data@9.4.0", "d3-dsv@3", "esbuild@0.28"]

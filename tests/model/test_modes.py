@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import worldmove_core as wm
-from worldmove_core.analysis import flows, summaries
+from worldmove_core.analysis import summaries
 from worldmove_core.profile.cells import km_between
+from worldmove_core.run import flows
 
 
 def test_every_trip_and_nothing_else_has_a_mode_and_a_time(city):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import worldmove_core as wm
-from worldmove_core.analysis import flows, summaries
+from worldmove_core.analysis import summaries
 from worldmove_core.environment import BUNDLED_MODEL
 from worldmove_core.model import day
 from worldmove_core.model.bundle import load
@@ -16,6 +16,7 @@ from worldmove_core.model.cell_index import CellIndex
 from worldmove_core.model.networks.timing import TIMINGS
 from worldmove_core.model.scheduler import Scheduler
 from worldmove_core.profile.cells import km_between
+from worldmove_core.run import flows
 
 
 def checks(run):

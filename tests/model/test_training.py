@@ -8,7 +8,6 @@ import pytest
 import shapely
 
 import worldmove_core as wm
-from worldmove_core.analysis import flows
 from worldmove_core.model.population import AGES
 from worldmove_core.model.training import repetition
 from worldmove_core.model.training.activity_chains import chains_of
@@ -16,6 +15,7 @@ from worldmove_core.model.training.corpus import train
 from worldmove_core.model.training.fitting import TrainingConfig
 from worldmove_core.model.training.surveys import diaries_of
 from worldmove_core.places.boundary import Boundary
+from worldmove_core.run import flows
 
 BOX = (36.78, -1.32, 36.88, -1.22)
 COLUMNS = ["person", "start_min", "end_min", "lon", "lat", "activity"]

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import worldmove_core as wm
-from worldmove_core.analysis import flows, summaries
+from worldmove_core.analysis import summaries
 from worldmove_core.model.repetition import UsualHours
+from worldmove_core.run import flows
 
 
 def unbroken(run):

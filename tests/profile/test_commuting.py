@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import worldmove_core as wm
-from worldmove_core.analysis.flows import trips
 from worldmove_core.places.barriers import Barriers
 from worldmove_core.places.borders import countries_at
 from worldmove_core.places.countries import countries
 from worldmove_core.places.projection import LocalProjection
 from worldmove_core.profile.cells import km_between
+from worldmove_core.run.flows import trips
 
 
 def km_from(cells, lon, lat):

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 
 import worldmove_core as wm
 from tests.conftest import ROOT
-from worldmove_core.analysis import flows, summaries
+from worldmove_core.analysis import summaries
 from worldmove_core.profile.cells import km_between, mean_commute
+from worldmove_core.run import flows
 
 
 def figures(run):

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import worldmove_core as wm
 from tests.conftest import ROOT
-from worldmove_core.analysis import flows
 from worldmove_core.model.modes import FASTEST, LONGEST_KM
 from worldmove_core.profile.cells import km_between
+from worldmove_core.run import flows
 
 CBD = (36.80, -1.30, 36.84, -1.27)
 AIRPORT = (36.93, -1.32)

@@ -7,11 +7,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from worldmove_core.analysis import flows
 from worldmove_core.analysis.findings import Findings, check_range
 from worldmove_core.analysis.fleet import FLEET, ROAD_MODES, checked, kg_a_km
 from worldmove_core.model.day import IN_CELL_KM, SLOTS
 from worldmove_core.profile.cells import km_between
+from worldmove_core.run import flows
 from worldmove_core.run.baseline import Baseline
 from worldmove_core.run.folder import Run
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from worldmove_core.analysis.flows import trips
 from worldmove_core.analysis.selection import EVERYONE, Selection
 from worldmove_core.analysis.zones import Zones
 from worldmove_core.model.day import SLOTS
+from worldmove_core.run.flows import trips
 
 NIGHT_SLOT = 7  # 03:30, when the most people are at home
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from worldmove_core.analysis.flows import trips
 from worldmove_core.model.day import SLOTS
 from worldmove_core.profile.cells import km_between
+from worldmove_core.run.flows import trips
 from worldmove_core.run.folder import Run
 
 BAND_EDGES_KM = (0.1, 2, 4, 6, 10, 15, 20, 30, 50)

@@ -4,6 +4,7 @@ GDAL lays out the empty layer. Arrow's SQLite driver fills it, in half of GDAL's
 lock, so that tables share the cores and a server goes on answering.
 """
 
+import io
 import json
 import sqlite3
 import struct
@@ -48,7 +49,7 @@ def _lay_out(run: Run, table: str, columns: pd.DataFrame, path: Path) -> None:
 
     pyogrio.write_arrow(
         arrow_tables([columns])[0].empty_table().append_column("geom", pa.array([], pa.binary())),
-        path,
+        empty := io.BytesIO(),  # GDAL would print a failure of the disk, line by line
         table,
         "GPKG",
         geometry_name="geom",
@@ -58,6 +59,7 @@ def _lay_out(run: Run, table: str, columns: pd.DataFrame, path: Path) -> None:
         dataset_options={"ADD_GPKG_OGR_CONTENTS": "NO"},  # whose triggers would count every row
         layer_options={"SPATIAL_INDEX": "NO"},
     )
+    path.write_bytes(empty.getvalue())
     # AUTOINCREMENT, which the standard leaves optional, and small pages would slow the rows by half.
     with closing(sqlite3.connect(path)) as database:
         (create,) = database.execute("SELECT sql FROM sqlite_master WHERE name = ?", [table]).fetchone()
@@ -68,7 +70,6 @@ def _lay_out(run: Run, table: str, columns: pd.DataFrame, path: Path) -> None:
 def write_geopackage(run: Run, table: str, regions: Regions, path: Path) -> None:
     """Write a table as one layer of points, lines or areas, with run.json in its metadata."""
     from adbc_driver_sqlite import dbapi
-    from pyogrio.errors import DataLayerError, DataSourceError
 
     parts = TABLES[table].parts(run, regions)
     first = next(parts)
@@ -84,5 +85,5 @@ def write_geopackage(run: Run, table: str, regions: Regions, path: Path) -> None
                 cursor.adbc_ingest(table, rows, "append")
             cursor.execute("UPDATE gpkg_contents SET min_x = ?, min_y = ?, max_x = ?, max_y = ?", extent.tolist())
             database.commit()
-    except (DataLayerError, DataSourceError, sqlite3.Error, dbapi.Error) as error:
+    except (sqlite3.Error, dbapi.Error) as error:
         raise OSError(f"Could not write the GeoPackage of {table}. The disk may be full.") from error

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from worldmove_core.analysis import flows
 from worldmove_core.analysis.regions import Regions
 from worldmove_core.analysis.time_share import time_share
 from worldmove_core.exports.calendar import slot_times
 from worldmove_core.model.day import SLOTS
 from worldmove_core.profile.cells import km_between
 from worldmove_core.profile.commuting import whole_commuters
+from worldmove_core.run import flows
 from worldmove_core.run.folder import Run
 
 Parts = Iterator[pd.DataFrame]

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from worldmove_core.analysis.flows import modes_and_minutes
 from worldmove_core.analysis.spots import Spots
 from worldmove_core.exports.calendar import local_times
 from worldmove_core.model.day import SLOTS, TRIP_ROOM
 from worldmove_core.model.sampling import chance
 from worldmove_core.places.projection import wrap
+from worldmove_core.run.flows import modes_and_minutes
 from worldmove_core.run.folder import Run
 
 DRIVING_AGE = 20  # the first age band whose car trips are taken to be as the driver

@@ -128,9 +128,14 @@ def flows(land_use: LandUse, jobs: Jobs, weights: perceptron.Weights, rounds: in
     return whole_commuters(pairs.row, pairs.col, push[pairs.row] * pairs.data * pull[pairs.col])
 
 
+def rounded_along(expected: NDArray) -> NDArray:
+    """Whole numbers whose running total is that of some others, so that any run of them keeps its sum within one."""
+    return np.diff(np.round(np.cumsum(expected)), prepend=0)
+
+
 def whole_commuters(origin: NDArray, destination: NDArray, expected: NDArray) -> pd.DataFrame:
-    """Flows rounded along their running total, which keeps each origin's sum to within one and drops most pairs."""
-    commuters = np.diff(np.round(np.cumsum(expected)), prepend=0)
+    """Flows, sorted by origin, in whole people. Most pairs drop out."""
+    commuters = rounded_along(expected)
     kept = commuters > 0
     table = {"origin": origin[kept], "destination": destination[kept], "commuters": commuters[kept]}
     return pd.DataFrame(table).astype("int32")

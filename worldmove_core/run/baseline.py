@@ -9,6 +9,8 @@ import pandas as pd
 
 from worldmove_core.model.day import ACTIVITIES, SLOT_MINUTES, SLOTS
 from worldmove_core.model.population import AGE_GROUPS, age_groups
+from worldmove_core.profile.cells import km_between
+from worldmove_core.run import flows
 from worldmove_core.run.folder import Run
 
 
@@ -31,16 +33,14 @@ class Baseline:
     @classmethod
     def measured(cls, run: Run) -> Self:
         """A run's own."""
-        points = run.cells[["x_km", "y_km"]].to_numpy() @ [1, 1j]
         weekdays = run.days_of(weekend=False)
         km = np.zeros(SLOTS)
 
         def counting_km(stays: pd.DataFrame) -> pd.DataFrame:
-            driven = stays["mode"].isin(["car", "motorcycle"]) if "mode" in stays else stays.start_slot > 0
-            at = np.flatnonzero(driven & stays.day.isin(weekdays))
-            person, slot, cell = (stays[name].to_numpy() for name in ("person", "start_slot", "cell"))
-            lengths = np.abs(points[cell[at]] - points[cell[at - 1]])
-            km[:] += np.bincount(slot[at], lengths * run.weights[person[at]], SLOTS)
+            trips = flows.trips(stays)
+            is_driven = trips["mode"].isin(["car", "motorcycle"]) if "mode" in trips else True
+            trips = trips[trips.day.isin(weekdays) & is_driven]
+            km[:] += np.bincount(trips.slot, km_between(run.cells, trips) * run.weights[trips.person], SLOTS)
             return stays
 
         time_use = cls.of_time_use(run.people, map(counting_km, run.parts("stays")), run.info["days"])

@@ -10,7 +10,7 @@ import shapely
 from numpy.typing import NDArray
 from scipy import sparse
 
-from worldmove_core.analysis import districts, flows, zones
+from worldmove_core.analysis import districts, zones
 from worldmove_core.analysis.regions import Regions, each_in_one, regions_of
 from worldmove_core.analysis.selection import EVERYONE, Selection
 from worldmove_core.errors import InputError
@@ -18,6 +18,7 @@ from worldmove_core.exports.tables import commuting_matrix
 from worldmove_core.places.projection import wrap
 from worldmove_core.portal import uploads
 from worldmove_core.portal.routes import layers
+from worldmove_core.run import flows
 
 PEAKS = ((12, 20), (32, 40))  # slots; the two share one scale
 MOST_ZONES = 5000

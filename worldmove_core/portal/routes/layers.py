@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from worldmove_core.analysis import flows, presence
+from worldmove_core.analysis import presence
 from worldmove_core.analysis.selection import Selection
 from worldmove_core.analysis.spots import Spots
 from worldmove_core.analysis.zones import Zones, sizes
@@ -16,6 +16,7 @@ from worldmove_core.model.day import SLOTS
 from worldmove_core.places import catalogue
 from worldmove_core.places.countries import countries
 from worldmove_core.run import cache as run_cache
+from worldmove_core.run import flows
 from worldmove_core.run.folder import Run
 
 ANIMATED_PEOPLE = 20_000

@@ -11,11 +11,11 @@ from worldmove_core.model.locations import BARRED
 from worldmove_core.model.sampling import chance
 from worldmove_core.places.barriers import Barriers, on_land
 from worldmove_core.places.boundary import Boundary
-from worldmove_core.places.projection import wrap
+from worldmove_core.places.projection import KM_PER_DEGREE, wrap
 from worldmove_core.run.folder import Run
 from worldmove_core.run.scenarios.changes import Site
 
-_IN_CELL_KM = 0.75
+_CELL_REACH_KM = 0.75  # from a cell's centre, a little past its corners
 _SHORE = 0.003 * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])  # degrees; the coast is only so exact
 # A moved visit chooses among these, as multiples of its former distance.
 _RING = np.exp(2j * np.pi * np.arange(18) / 18) * np.tile([1, 0.75, 1.25], 6)
@@ -30,7 +30,7 @@ def cell_at(run: Run, site: Site, kind: str) -> int:
     hint = "" if km[cell] < 100 else " Give longitude, then latitude."
     if not on_land(lonlat + _SHORE).any():
         raise InputError(f"The new {kind} at {site} would lie in the sea or a lake. Choose a point on land.{hint}")
-    if not km[cell] < _IN_CELL_KM:
+    if not km[cell] < _CELL_REACH_KM:
         raise InputError(
             f"The new {kind} at {site} would lie outside {run.name} and its surroundings, {km[cell]:,.0f} km from "
             f"their nearest cell.{hint or ' Draw an area that holds the point.'}"
@@ -48,7 +48,7 @@ def with_closure(run: Run, cells: pd.DataFrame, zone: Boundary) -> pd.DataFrame:
     held = shapely.contains_xy(zone.shape, lon, cells.lat.to_numpy())
     if not held.any():
         degrees = shapely.distance(shapely.envelope(zone.shape), shapely.multipoints(np.c_[lon, cells.lat]))
-        if degrees > _IN_CELL_KM / 111 / np.cos(np.radians(zone.shape.centroid.y)):
+        if degrees > _CELL_REACH_KM / KM_PER_DEGREE / np.cos(np.radians(zone.shape.centroid.y)):
             near = zone.name.removeprefix("Area near ")
             raise InputError(f"The zone to close misses {run.name}: it lies near {near}.")
         raise InputError("The zone to close holds the centre of no cell. Cells are 1 km wide, so draw a larger one.")

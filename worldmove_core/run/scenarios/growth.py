@@ -14,7 +14,7 @@ from worldmove_core.model.locations import BARRED
 from worldmove_core.model.sampling import systematic
 from worldmove_core.places.barriers import Barriers
 from worldmove_core.profile.cells import km_between
-from worldmove_core.profile.commuting import CELL_KM2, TYPICAL_DECAY, deterrence, whole_commuters
+from worldmove_core.profile.commuting import CELL_KM2, TYPICAL_DECAY, deterrence, rounded_along, whole_commuters
 from worldmove_core.solving import root
 
 NEIGHBOURS = (40, 400)  # the least and the most people whose weeks a site's residents copy
@@ -123,7 +123,7 @@ class Growth:
             )
         log_odds = _job_odds(self.cells, od, km) + np.log(openness)
         leaving = free * _chances(log_odds, np.bincount(od.origin, free, len(km)), count)[od.origin]
-        leaving = np.minimum(np.diff(np.cumsum(leaving).round(), prepend=0), free)
+        leaving = np.minimum(rounded_along(leaving), free)
         # Systematic draws, in order of weight and distance, take the right total from near and far alike.
         workers = workers.iloc[np.lexsort([km[workers.home], -workers.weight])]
         chances = _chances(log_odds[workers.home], workers.weight.to_numpy(), count)

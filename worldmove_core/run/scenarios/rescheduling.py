@@ -1,7 +1,6 @@
 """Change stored days as little as a scenario allows. Times stay as they are; places, modes and travel times follow."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,13 +10,15 @@ from worldmove_core.model import tables
 from worldmove_core.model.day import ACTIVITIES, IN_CELL_KM, MODES, SLOTS, Activity
 from worldmove_core.model.modes import ModeChoice, Tours, Trips
 from worldmove_core.model.population import segments
+from worldmove_core.model.rows import Rows
 from worldmove_core.model.sampling import chance
 from worldmove_core.run.scenarios.changes import Changes
 from worldmove_core.run.scenarios.geography import Geography
 from worldmove_core.run.settings import MAX_DAYS
 
 
-class Visits(NamedTuple):
+@dataclass(frozen=True)
+class Visits(Rows):
     """Stays in order of person and time."""
 
     person: NDArray
@@ -34,10 +35,6 @@ class Visits(NamedTuple):
     def arrives(self) -> NDArray:
         """Which are reached by a trip, and are not the rest of a stay that passed midnight."""
         return ~self.opens & ((self.cell != np.roll(self.cell, 1)) | (self.activity != np.roll(self.activity, 1)))
-
-    def take(self, rows: NDArray) -> "Visits":
-        """Some of them."""
-        return Visits(*(values[rows] for values in self))
 
 
 def anchors_of(people: pd.DataFrame) -> NDArray:
@@ -86,7 +83,7 @@ class Rescheduler:
 
         A stop belongs to the home, or to the anchor of its tour if that is nearer. It moves when that one does.
         """
-        person, _, cell, activity = visits
+        person, cell, activity = visits.person, visits.cell, visits.activity
         geography = self.geography
         (old_home, old_anchor), (home, anchor) = self.before[person].T, self._after[person].T
         at_anchor = (activity == Activity.WORK) | (activity == Activity.EDUCATION)
@@ -108,7 +105,7 @@ class Rescheduler:
         new[moves] = geography.move(
             keys, home[moves], base[moves], geography.km(cell, old_base)[moves], activity[moves]
         )
-        return visits._replace(cell=new, activity=np.where(stays_in, Activity.HOME, activity))
+        return replace(visits, cell=new, activity=np.where(stays_in, Activity.HOME, activity))
 
     def _trips(self, stays: Visits, at: NDArray, homes: NDArray) -> Trips:
         who = stays.person[at]
@@ -147,7 +144,7 @@ class Rescheduler:
         codes = stays.activity.cat.set_categories(ACTIVITIES).cat.codes
         old = Visits(*(column.to_numpy(int) for column in (stays.person, stays.day, stays.cell, codes)))
         begins = old.opens | old.arrives
-        new = self._revised(old.take(begins)).take(np.cumsum(begins) - 1)._replace(day=old.day)
+        new = replace(self._revised(old.take(begins)).take(np.cumsum(begins) - 1), day=old.day)
         stays = stays.assign(
             cell=new.cell.astype(stays.cell.dtype),
             **{axis: cells[axis].to_numpy()[new.cell] for axis in ("lon", "lat")},
