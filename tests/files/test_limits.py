@@ -29,7 +29,7 @@ def capped(*arguments, before="", cap=CAP_BYTES):
             if process.memory_info().rss > cap:
                 process.kill()
                 pytest.fail(f"It took more than {cap / 1e9:g} GB.")
-            time.sleep(0.005)
+            time.sleep(0.02)
         return process.wait(), process.stderr.read()
 
 

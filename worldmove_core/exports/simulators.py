@@ -3,7 +3,10 @@
 import gzip
 import io
 import tempfile
+import zlib
 from contextlib import ExitStack
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +20,11 @@ from worldmove_core.errors import InputError
 from worldmove_core.exports import tables
 from worldmove_core.exports.files import write_csv
 from worldmove_core.exports.visits import visits
+from worldmove_core.repeatable import in_threads
 from worldmove_core.run.folder import Run
 
 MAX_OMX_ZONES = 20_000  # OMX is dense: 1.6 GB a matrix, once it is read
-_OMX_BLOCK = 256  # zones a side
+_OMX_BLOCK = 128  # zones a side
 # MATSim's own modes, which need no configuring. Whoever drives a car or a motorcycle has "car".
 _MATSIM_MODES = {"walk": "walk", "bike": "bike", "motorcycle": "ride", "car": "ride", "transit": "pt", "other": "ride"}
 _MATSIM_HEAD = """<?xml version="1.0" encoding="utf-8"?>
@@ -127,6 +131,14 @@ def sumo(run: Run, regions: Regions, folder: Path) -> None:
                 file.write("</routes>\n")
 
 
+def _blocks(matrix: sparse.csr_array, side: int, top: int) -> list[tuple[tuple[int, int], bytes]]:
+    """The corners and deflated values of a row of blocks. HDF5 reads those that are left out as zeros."""
+    pairs = matrix[top : top + side].tocoo()
+    blocks = np.zeros((matrix.shape[1] // side + 1, side, side), "<f4")
+    blocks[pairs.col // side, pairs.row, pairs.col % side] = pairs.data
+    return [((top, side * int(at)), zlib.compress(blocks[at], 1)) for at in np.unique(pairs.col // side)]
+
+
 def omx(run: Run, regions: Regions, folder: Path) -> None:
     """A matrix of commuters, and one of trips for each period. Zones are numbered from 1."""
     import h5py
@@ -137,21 +149,15 @@ def omx(run: Run, regions: Regions, folder: Path) -> None:
             f"OMX is limited to {MAX_OMX_ZONES:,} zones, and this run has {size:,}. Sum it to zones or H3."
         )
     matrices = {"_".join(key): matrix for key, matrix in tables.period_matrices(run, regions).items()}
+    side = min(size, _OMX_BLOCK)
     # HDF5 crashes the process if a write fails, so the file is made in memory, where it is small once compressed.
     with h5py.File(made := io.BytesIO(), "w") as file:
         file.attrs.update(OMX_VERSION=np.bytes_("0.2"), SHAPE=np.array([size, size], np.int32))
         file.create_dataset("lookup/zone", data=np.arange(1, size + 1, dtype=np.int32))
         for name, matrix in {"commuters": tables.commuting_matrix(run, regions), **matrices}.items():
-            side = min(size, _OMX_BLOCK)
-            pairs = matrix.tocoo()
-            data = file.create_dataset(
-                f"data/{name}", (size, size), "f4", chunks=(side, side), compression="gzip", compression_opts=1
-            )
-            # A block that is never written reads as zeros, and most of a large city's are.
-            filled = sparse.csr_array((pairs.data, (pairs.row // side, pairs.col // side)), (size // side + 1,) * 2)
-            for row, column in side * np.transpose(filled.nonzero()):
-                block = np.s_[row : row + side, column : column + side]
-                data[block] = matrix[block].toarray()
+            data = file.create_dataset(f"data/{name}", (size, size), "f4", chunks=(side, side), compression="gzip")
+            for corner, packed in chain.from_iterable(in_threads(partial(_blocks, matrix, side), range(0, size, side))):
+                data.id.write_direct_chunk(corner, packed)
     (folder / "od.omx").write_bytes(made.getbuffer())
     zones = {
         "zone": np.arange(1, size + 1),

@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -29,21 +28,25 @@ def with_mean_commute(profile: Profile, km: float) -> Profile:
                 f"A mean commute of {km:g} km conflicts with the supplied flows, whose own is {present:.3g} km."
             )
         return profile
-    length = np.log(km_between(cells, od) + 1)
-    workers, jobs = (np.bincount(od[end], od.commuters, len(cells)) for end in ("origin", "destination"))
-    kernel = sparse.coo_array((od.commuters.to_numpy(float), (od.origin, od.destination)), (len(cells),) * 2)
+    order = np.argsort(od.origin, kind="stable")
+    origin, destination, commuters = (od[name].to_numpy()[order] for name in ("origin", "destination", "commuters"))
+    length = km_between(cells, od)[order]
+    counted = cells.inside.to_numpy()[origin].astype(float)
+    workers, jobs = (np.bincount(end, commuters, len(cells)) for end in (origin, destination))
+    shares = commuters / jobs[destination]
+    rows = np.searchsorted(origin, np.arange(len(cells) + 1))
 
-    def bent(power: float, rounds: int) -> pd.DataFrame:
-        kernel.data = od.commuters.to_numpy() * np.exp(power * length) / jobs[od.destination]
-        push, pull = commuting.furness(kernel.tocsr(), workers, jobs, rounds)
-        return od.assign(commuters=push[od.origin] * kernel.data * pull[od.destination])
+    def bent(power: float, rounds: int) -> NDArray:
+        kernel = sparse.csr_array((shares * (length + 1) ** power, destination, rows), (len(cells),) * 2)
+        push, pull = commuting.furness(kernel, workers, jobs, rounds)
+        return push[origin] * kernel.data * pull[destination]
 
     def excess(rounds: int, power: float) -> float:
-        return mean_commute(cells, bent(power, rounds)) - km
+        return np.average(length, weights=bent(power, rounds) * counted) - km
 
     for rounds in _ROUNDS:
-        flows = bent(root(partial(excess, rounds), _GREATEST_POWER, steps=12), rounds)
-        flows = commuting.whole_commuters(*(flows[column].to_numpy() for column in flows))
+        expected = bent(root(partial(excess, rounds), _GREATEST_POWER, steps=12), rounds)
+        flows = commuting.whole_commuters(origin, destination, expected)
         if abs((reached := mean_commute(cells, flows)) / km - 1) <= TOLERANCE / 2:
             break
     else:

@@ -32,7 +32,7 @@ def boundary_of(city: str, area: str) -> Boundary:
 
 def expected_seconds(cells: int, person_days: int = DEFAULT_PEOPLE * 7) -> float:
     """Roughly how long a run takes on two cores, from the timings in docs/benchmarks.md."""
-    return 0.3 + cells * 2e-4 + person_days * 8e-6
+    return 0.2 + cells * 1e-4 + person_days * 5e-6
 
 
 def _source(value: str, kind: str, names: tuple[str, ...] = ()) -> File | None:
