@@ -1,4 +1,4 @@
-"""Set up .venv, then open the portal or run the tests. It needs only Python 3.11 or later.
+"""Set up .venv, then open the portal or run the tests. It needs only the Python in .python-version.
 
 python3 bootstrap.py serve [OPTIONS]
 python3 bootstrap.py test [OPTIONS]
@@ -6,21 +6,30 @@ python3 bootstrap.py test [OPTIONS]
 
 import os
 import platform
+import shutil
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).parent.resolve()
 BIN = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
-OLDEST_PYTHON = (3, 11)
+PYTHON = (ROOT / ".python-version").read_text().strip()
 ACTIONS = {"serve": ("requirements.txt", ["worldmove_core", "serve"]), "test": ("requirements-dev.txt", ["pytest"])}
+
+
+def interpreter() -> str:
+    """The path of the Python for which the libraries are pinned, or nothing. Another may be running this."""
+    is_this = platform.python_version().startswith(f"{PYTHON}.")
+    return sys.executable if is_this else shutil.which(f"python{PYTHON}") or ""
 
 
 def unsupported() -> str:
     """Why the pinned libraries cannot be installed here, or nothing."""
-    if sys.version_info[:2] < OLDEST_PYTHON:
-        return "WorldMove needs Python 3.11 or later."
+    if not interpreter():
+        return (
+            f"WorldMove needs Python {PYTHON}, the newest for which h5py and exactextract have builds. "
+            f"Install it so that python{PYTHON} is on the PATH, or run this script with it."
+        )
     if sys.platform == "darwin" and (platform.machine() != "arm64" or int(platform.mac_ver()[0].split(".")[0]) < 14):
         return (
             "On a Mac, WorldMove's PyTorch needs Apple silicon, macOS 14 or later, and a Python that does not run "
@@ -31,12 +40,13 @@ def unsupported() -> str:
 
 def install(requirements: str) -> None:
     """Install what is pinned, unless it has been already."""
-    pinned = b"".join((ROOT / name).read_bytes() for name in ("requirements.txt", requirements))
+    pinned = b"".join((ROOT / name).read_bytes() for name in (".python-version", "requirements.txt", requirements))
     stamp = BIN.parent / f"{requirements}.installed"
     if not (stamp.exists() and stamp.read_bytes() == pinned):
         print("Installing into .venv, which takes a few minutes the first time.", flush=True)
-        if not BIN.exists():
-            venv.create(BIN.parent, with_pip=True, symlinks=os.name != "nt")
+        settings = BIN.parent / "pyvenv.cfg"
+        if not (settings.exists() and f"= {PYTHON}." in settings.read_text("utf-8")):
+            subprocess.run([interpreter(), "-m", "venv", "--clear", BIN.parent], check=True)
         subprocess.run(
             [BIN / "python", "-m", "pip", "install", "-q", "-r", requirements, "-e", "."], cwd=ROOT, check=True
         )

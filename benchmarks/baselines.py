@@ -23,7 +23,7 @@ from worldmove_core.model.population import AGE_OF
 from worldmove_core.model.scheduler import Scheduler
 from worldmove_core.model.training.corpus import read_corpus
 
-Denoise = Callable[[Scheduler, Conditioning, NDArray], NDArray]
+type Denoise = Callable[[Scheduler, Conditioning, NDArray], NDArray]
 NEIGHBOURS = 30
 _FAR = 1000  # a difference that outweighs all those that merely count
 

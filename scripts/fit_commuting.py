@@ -26,7 +26,7 @@ from worldmove_core.profile import commuting, features, jobs
 from worldmove_core.profile.land_use import LandUse
 from worldmove_core.sources import centres
 
-Weights = dict[str, torch.Tensor]
+type Weights = dict[str, torch.Tensor]
 WIDTHS = [32, 16, 1]
 JOB_STEPS = 600
 GRAVITY_STEPS = 300

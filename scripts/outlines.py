@@ -35,8 +35,8 @@ class Town:
     people: float  # roughly
     labelled: bool = False
     centres: pd.DataFrame | None = None  # of jobs: lon, lat and radius_km
-    host: "Town | None" = None  # the city of which it is a part
-    parts: list["Town"] = field(default_factory=list)
+    host: Town | None = None  # the city of which it is a part
+    parts: list[Town] = field(default_factory=list)
 
     @property
     def reach_km(self) -> float:
@@ -48,7 +48,7 @@ class Town:
 class View:
     """What the world rasters show around a town. Arrays are (rows, columns)."""
 
-    def __init__(self, world: "World", town: Town, km: float) -> None:
+    def __init__(self, world: World, town: Town, km: float) -> None:
         points = self.points_of(town)
         self.town = town
         self.patch = Patch.around((*points.min(axis=0), *points.max(axis=0)), km)

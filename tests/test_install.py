@@ -23,12 +23,30 @@ def test_every_library_that_is_imported_is_declared():
     assert {owners[module][0].lower().replace("_", "-") for module in modules} <= declared
 
 
+@pytest.fixture
+def bootstrap():
+    return runpy.run_path(str(ROOT / "bootstrap.py"))
+
+
+def test_the_package_asks_for_the_python_that_is_set_up(bootstrap):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert project["requires-python"] == f">={bootstrap['PYTHON']}"
+
+
+@pytest.mark.parametrize("running", ["3.11.7", "3.99.0"])
+def test_another_python_sets_up_with_the_pinned_one_or_names_it(bootstrap, monkeypatch, running):
+    monkeypatch.setattr("platform.python_version", lambda: running)
+    monkeypatch.setattr("shutil.which", lambda name: f"/opt/{name}")
+    assert bootstrap["interpreter"]() == f"/opt/python{bootstrap['PYTHON']}"
+    monkeypatch.setattr("shutil.which", lambda name: None)
+    assert f"needs Python {bootstrap['PYTHON']}" in bootstrap["unsupported"]()
+
+
 @pytest.mark.parametrize(
     ("machine", "version", "is_refused"), [("x86_64", "15.1", True), ("arm64", "13.6", True), ("arm64", "14.0", False)]
 )
-def test_a_mac_without_a_build_of_torch_is_told_so(monkeypatch, machine, version, is_refused):
-    unsupported = runpy.run_path(str(ROOT / "bootstrap.py"))["unsupported"]
+def test_a_mac_without_a_build_of_torch_is_told_so(bootstrap, monkeypatch, machine, version, is_refused):
     monkeypatch.setattr("sys.platform", "darwin")
     monkeypatch.setattr("platform.machine", lambda: machine)
     monkeypatch.setattr("platform.mac_ver", lambda: (version, "", ""))
-    assert ("Apple silicon" in unsupported()) == is_refused
+    assert ("Apple silicon" in bootstrap["unsupported"]()) == is_refused

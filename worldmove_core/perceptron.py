@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Weights = Mapping[str, Any]  # numpy arrays or torch tensors
+type Weights = Mapping[str, Any]  # numpy arrays or torch tensors
 
 
 def initial(name: str, sample: NDArray, widths: list[int], rng: np.random.Generator) -> dict[str, NDArray]:

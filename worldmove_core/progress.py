@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-Progress = Callable[[str, float], None]
+type Progress = Callable[[str, float], None]
 
 
 def silent(stage: str, done: float) -> None:

@@ -2,16 +2,12 @@
 
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ContextDecorator
-from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 MOST_THREADS = 6  # more would only wait for the interpreter's lock
 
 
@@ -38,21 +34,11 @@ class _OneThread(ContextDecorator):
 one_thread = _OneThread()
 
 
-def in_threads(work: Callable[[Task], Result], tasks: Sequence[Task], ahead: int = 0) -> Iterator[Result]:
+def in_threads[Task, Result](work: Callable[[Task], Result], tasks: Sequence[Task], ahead: int = 0) -> Iterator[Result]:
     """The results in order, made on the cores at hand. Only one a core, or so many `ahead`, wait to be used.
 
     These threads sleep while they wait, where those of BLAS and OpenMP spin, so a busy computer slows them fairly.
     """
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    threads = min(cores, MOST_THREADS)
-    pending: deque[Future[Result]] = deque()
+    threads = min(os.process_cpu_count() or 1, MOST_THREADS)
     with one_thread, ThreadPoolExecutor(threads) as pool:
-        try:
-            for task in tasks:
-                pending.append(pool.submit(work, task))
-                if len(pending) > max(threads, ahead):
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+        yield from pool.map(work, tasks, buffersize=max(threads, ahead))

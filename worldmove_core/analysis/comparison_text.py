@@ -23,7 +23,7 @@ def _change(difference: float, error: float, is_clear: bool) -> str:
 
 
 def _worded(rows: pd.DataFrame, subject: str, ends: tuple[str, str]) -> pd.DataFrame:
-    change = list(map(_change, rows.difference, rows.error, rows.clear))
+    change = list(map(_change, rows.difference, rows.error, rows.clear, strict=True))
     columns = rows[subject], rows["first"].map(_figure), rows["second"].map(_figure), change
     return pd.DataFrame(dict(zip((subject.capitalize(), *ends, "Difference ± error"), columns, strict=True)))
 

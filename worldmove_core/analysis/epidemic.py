@@ -171,7 +171,7 @@ def epidemic(
 
     # The tables end once every outbreak is down to a last case.
     ends = [np.flatnonzero(np.r_[True, c.outbreak.totals[:, 1:3].sum(axis=1) >= 1])[-1] for c in courses.values()]
-    shown = np.arange((disease.days or max(*ends, 1)) + 1)
+    shown = np.arange((disease.days or int(np.max(ends, initial=1))) + 1)
     parts = defaultdict(list)
     summary = {}
     for name, course in courses.items():

@@ -10,7 +10,7 @@ from scipy.spatial.distance import jensenshannon
 from worldmove_core.model.day import SLOTS
 from worldmove_core.model.diaries import UNKNOWN, Diaries
 
-Sample = tuple[NDArray, NDArray]  # values and weights
+type Sample = tuple[NDArray, NDArray]  # values and weights
 BLOCK_KM = 4  # a survey has too few trips to give flows between single cells
 UNITS = {"radius": "km", "jump length": "km", "daily distance": "km", "duration": "hours", "daily locations": "cells"}
 _KM_EDGES: NDArray = np.r_[0.01, np.geomspace(0.45, 150, 18)]

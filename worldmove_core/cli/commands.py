@@ -30,7 +30,7 @@ def _list(figures: dict[str, Any]) -> None:
         print(f"  {name}: {value:,.{0 if float(value).is_integer() or abs(value) > 999 else 3}f}")
 
 
-def _place(args: Namespace) -> "Place":
+def _place(args: Namespace) -> Place:
     if bool(args.place) == ("bbox" in args):
         raise InputError("Give one place: a city's name, a boundary file, or --bbox=W,S,E,N.")
     from worldmove_core.places import preloading
@@ -49,7 +49,7 @@ def _place(args: Namespace) -> "Place":
     return city
 
 
-def _report(run: "Run") -> None:
+def _report(run: Run) -> None:
     info = run.info
     print(
         f"{run.name}: {info['cells']:,} cells, {info['population']:,} residents ({run.inputs['population'].standing})."
@@ -208,7 +208,7 @@ def train(args: Namespace) -> None:
     print(f"Wrote {args.out}")
 
 
-def _found(args: Namespace, findings: "Findings") -> None:
+def _found(args: Namespace, findings: Findings) -> None:
     _list(findings.summary)
     print("", *findings.assumptions, sep="\n")
     if "out" in args:

@@ -23,7 +23,7 @@ from worldmove_core.repeatable import in_threads
 from worldmove_core.run.folder import MANIFEST, Run
 from worldmove_core.storage import check_empty, staged, staged_file
 
-Writer = Callable[[Run, Regions, Path], None]
+type Writer = Callable[[Run, Regions, Path], None]
 KINDS = ("csv", "parquet", "gpkg")
 _LOG = logging.getLogger("worldmove")
 _PACKED = (".parquet", ".gz", ".omx")

@@ -136,7 +136,7 @@ def _blocks(matrix: sparse.csr_array, side: int, top: int) -> list[tuple[tuple[i
     pairs = matrix[top : top + side].tocoo()
     blocks = np.zeros((matrix.shape[1] // side + 1, side, side), "<f4")
     blocks[pairs.col // side, pairs.row, pairs.col % side] = pairs.data
-    return [((top, side * int(at)), zlib.compress(blocks[at], 1)) for at in np.unique(pairs.col // side)]
+    return [((top, side * int(at)), zlib.compress(blocks[at].tobytes(), 1)) for at in np.unique(pairs.col // side)]
 
 
 def omx(run: Run, regions: Regions, folder: Path) -> None:

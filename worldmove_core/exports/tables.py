@@ -16,7 +16,7 @@ from worldmove_core.profile.commuting import whole_commuters
 from worldmove_core.run import flows
 from worldmove_core.run.folder import Run
 
-Parts = Iterator[pd.DataFrame]
+type Parts = Iterator[pd.DataFrame]
 PERIODS = {"night": 0, "morning_peak": 12, "midday": 20, "evening_peak": 32, "evening": 40}  # and their first slots
 _OF_CELLS = ("population", "pois", "jobs", "od")  # inputs
 _ROWS_A_PART = 1_000_000

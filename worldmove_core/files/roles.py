@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 # A role's patterns, from the plainest to the vaguest. The first that fits any column decides, and must fit only one.
-Role = tuple[str, ...]
+type Role = tuple[str, ...]
 
 _LON = "lon|lng|long|longitude"
 _LAT = "lat|latitude"

@@ -36,7 +36,7 @@ def zone_named(name: str) -> tzinfo:
             return timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
     try:
         return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise InputError(f"There is no time zone {name!r}. Name one such as UTC, GMT+3 or Europe/Paris.") from None
 
 

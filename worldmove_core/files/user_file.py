@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 from worldmove_core.errors import InputError
 from worldmove_core.files.roles import ROLES
 
-File: TypeAlias = str | os.PathLike[str]
-Pairs: TypeAlias = tuple[tuple[str, str], ...]
+type File = str | os.PathLike[str]
+type Pairs = tuple[tuple[str, str], ...]
 _SIDE_FILES = {".shp": (".dbf", ".prj", ".cpg", ".DBF", ".PRJ", ".CPG")}
 
 

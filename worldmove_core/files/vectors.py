@@ -44,7 +44,7 @@ _BROKEN = (
     *(RecursionError, ValueError, KeyError, TypeError, AttributeError, IndexError, RuntimeError, OSError, EOFError),
     *(ElementTree.ParseError, zipfile.BadZipFile, zlib.error, shapely.errors.ShapelyError, CRSError, sqlite3.Error),
 )
-Layer = tuple[Table, gpd.GeoSeries]
+type Layer = tuple[Table, gpd.GeoSeries]
 
 
 def _bounded_text(file: UserFile, marks: str) -> str:

@@ -14,7 +14,7 @@ from worldmove_core.places.countries import countries
 
 # For each of `predictors`, its weight in the log of active trips over private motor ones, the same for transit, and
 # the logit of cycling among active trips.
-ShareWeights = dict[str, list[float]]
+type ShareWeights = dict[str, list[float]]
 OTHER_SHARE = 0.01  # about the surveys' median
 LEAST_CARS = 0.45  # of private motor trips, however many motorcycles there are; assumed
 
@@ -26,7 +26,7 @@ class UrbanForm(NamedTuple):
     density: float
 
     @classmethod
-    def of(cls, population: NDArray, km2: NDArray | float) -> "UrbanForm":
+    def of(cls, population: NDArray, km2: NDArray | float) -> UrbanForm:
         """From its cells."""
         return cls(population.sum(), np.exp(np.average(np.log(population / km2 + 10), weights=population + 1e-9)))
 

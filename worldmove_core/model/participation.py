@@ -111,19 +111,19 @@ class Participation:
         """A person's on a weekday, counting those who stay home."""
         return (1 - self.stay_home) * self.rates.trips
 
-    def _moved(self, shift: float, moving: tuple[str, ...]) -> "Participation":
+    def _moved(self, shift: float, moving: tuple[str, ...]) -> Participation:
         probits = {name: ndtri(np.clip(getattr(self.rates, name), 1e-3, 1 - 1e-3)) for name in moving}
         moved = {name: float(ndtr(probit + _LOADINGS[name] * shift)) for name, probit in probits.items()}
         return replace(self, rates=replace(self.rates, **moved))
 
-    def with_stay_home(self, share: float, moving: tuple[str, ...] = tuple(_LOADINGS)) -> "Participation":
+    def with_stay_home(self, share: float, moving: tuple[str, ...] = tuple(_LOADINGS)) -> Participation:
         """The participation under which a share stay home, with the probits of some rates moved together."""
         return self._moved(root(lambda shift: share - self._moved(shift, moving).stay_home, _REACH), moving)
 
-    def with_trips(self, trips: float, moving: tuple[str, ...]) -> "Participation":
+    def with_trips(self, trips: float, moving: tuple[str, ...]) -> Participation:
         """The participation whose `trips` are nearest to so many. Some rates move together with the chains' length."""
 
-        def moved(shift: float) -> "Participation":
+        def moved(shift: float) -> Participation:
             other = self._moved(shift, moving)
             length = float(np.clip(self.rates.trips * np.exp(_TRIPS_LOADING * shift), *_TRIPS))
             return replace(other, rates=replace(other.rates, trips=length))

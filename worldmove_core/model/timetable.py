@@ -65,7 +65,8 @@ class Timetable:
         kept = np.flatnonzero(np.diff(self.start, append=np.int8(SLOTS)) > 0)
         start, cell, activity = (values.ravel()[kept] for values in (self.start, self.cell, self.activity))
         moved = (cell != np.roll(cell, 1)) | (activity != np.roll(activity, 1))
-        kept, start, cell, activity, moved = (v[moved | (start == 0)] for v in (kept, start, cell, activity, moved))
+        new = np.flatnonzero(moved | (start == 0))
+        kept, start, cell, activity, moved = kept[new], start[new], cell[new], activity[new], moved[new]
         person, today = np.divmod(kept // width, days)
         opens = (start == 0) & (today == 0)
         mode = np.full(len(kept), -1, np.int8)

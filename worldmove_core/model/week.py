@@ -154,7 +154,7 @@ class WeekGenerator:
                 continue
             hours = customs.shifted(routines.hours.on_a_day(regularity, reach, rng), routines.offsets)[who].round()
             hours[role == Role.FREE] = 0
-            ends = who[:, None], np.where(role[:, None] == Role.FREE, day.HOME, [day.HOME, ANCHOR])
+            ends = who[:, None], np.where(role[:, None] == Role.FREE, day.HOME, np.array([day.HOME, ANCHOR]))
             days = self._index.conditioning(
                 routines.points[ends],
                 routines.cells[ends],

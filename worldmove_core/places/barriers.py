@@ -102,13 +102,13 @@ class Barriers:
     openness: NDArray  # the odds of a trip between two parcels, against one that crosses no border, (p, p)
 
     @classmethod
-    def among(cls, projection: LocalProjection, xy: NDArray) -> "Barriers":
+    def among(cls, projection: LocalProjection, xy: NDArray) -> Barriers:
         """For cells at `xy`, (n, 2), in a projection's km. The last few are kept, as a run follows its profile."""
         return cls._among(projection, xy.astype(float).tobytes())
 
     @staticmethod
     @lru_cache(maxsize=2)
-    def _among(projection: LocalProjection, coordinates: bytes) -> "Barriers":
+    def _among(projection: LocalProjection, coordinates: bytes) -> Barriers:
         xy = np.frombuffer(coordinates).reshape(-1, 2)
         lonlat = projection.to_degrees(xy)
         cells = np.arange(len(xy))

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 import numpy as np
 import shapely
@@ -112,7 +112,7 @@ class Boundary:
         return json.dumps({"type": "Feature", "properties": {"name": self.name}, "geometry": geometry})
 
 
-Place: TypeAlias = Boundary | City | shapely.Geometry | str | int | os.PathLike[str] | tuple[float, float, float, float]
+type Place = Boundary | City | shapely.Geometry | str | int | os.PathLike[str] | tuple[float, float, float, float]
 
 
 def resolve(place: Place) -> Boundary:

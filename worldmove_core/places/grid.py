@@ -17,7 +17,7 @@ from worldmove_core.errors import InputError
 from worldmove_core.places.boundary import check_cells
 from worldmove_core.places.projection import LocalProjection, wrap
 
-GridKind = Literal["square", "h3"]
+type GridKind = Literal["square", "h3"]
 H3_RESOLUTION = 8  # 0.74 km2 on average, the nearest to the paper's cells
 _SLIVER_KM2 = 1e-6
 _BLOCK_KM = 6
@@ -43,13 +43,13 @@ class Grid:
         """The area of a whole cell."""
         return 1.0 if self.h3_ids is None else h3.cell_area(self.h3_ids[0])
 
-    def take(self, rows: NDArray) -> "Grid":
+    def take(self, rows: NDArray) -> Grid:
         """Some of the cells."""
         return Grid(
             self.projection, self.xy[rows], self.shapes[rows], None if self.h3_ids is None else self.h3_ids[rows]
         )
 
-    def join(self, other: "Grid") -> "Grid":
+    def join(self, other: Grid) -> Grid:
         """These cells, and then another grid's in the same projection."""
         ids = None if self.h3_ids is None else np.r_[self.h3_ids, other.h3_ids]
         return Grid(self.projection, np.r_[self.xy, other.xy], np.r_[self.shapes, other.shapes], ids)

@@ -59,7 +59,7 @@ def _texts() -> list[str]:
 
 def _between(first: str, end: str) -> list[Name]:
     start, stop = (bisect_left(_columns()[0], text, key=pa.StringScalar.as_py) for text in (first, end))
-    return list(map(Name, *(column[start:stop].to_pylist() for column in _columns())))
+    return list(map(Name, *(column[start:stop].to_pylist() for column in _columns()), strict=True))
 
 
 def exact(text: str) -> list[Name]:

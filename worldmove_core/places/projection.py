@@ -8,7 +8,7 @@ import shapely
 from numpy.typing import ArrayLike, NDArray
 from pyproj import Transformer
 
-Bounds = tuple[float, float, float, float]  # west, south, east, north in degrees; east may pass 180
+type Bounds = tuple[float, float, float, float]  # west, south, east, north in degrees; east may pass 180
 KM_PER_DEGREE = 111.195  # along a meridian of the mean sphere
 
 

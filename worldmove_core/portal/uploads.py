@@ -66,7 +66,7 @@ def file_of(token: str, kind: str) -> UserFile:
     try:
         chosen = json.loads(base64.urlsafe_b64decode(choices + "==")) if choices else {}
         return _FILES.validate_python({**chosen, "path": path, "kind": kind})
-    except (ValueError, TypeError, RecursionError):
+    except ValueError, TypeError, RecursionError:
         raise InputError("This link is damaged. Remove its file, and upload it again.") from None
 
 

@@ -20,7 +20,7 @@ from worldmove_core.sources import flows, ghs, overpass, worldpop
 from worldmove_core.sources.provenance import Provenance, checksums
 from worldmove_core.sources.web import Answers
 
-Fetch = Callable[[shapely.Geometry, Progress], Answers]
+type Fetch = Callable[[shapely.Geometry, Progress], Answers]
 _MODELLED = "Census counts, projected to {year} and spread over settled land by the publisher's model."
 ESTIMATE = Provenance("estimated", "Kontur Population 2023, bundled")
 MAX_RESIDENTS = 200_000_000

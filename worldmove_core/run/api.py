@@ -25,7 +25,7 @@ from worldmove_core.run.settings import Settings, default_people
 from worldmove_core.sources import wof
 from worldmove_core.storage import checksum
 
-Outline = Literal["urban", "wof"]
+type Outline = Literal["urban", "wof"]
 
 
 def _boundary(place: Place, outline: Outline, progress: Progress) -> Boundary:

@@ -30,7 +30,7 @@ from worldmove_core.storage import checksum
 BATCH_MANIFEST = "manifest.json"
 LISTED_DOUBTS = 20
 _LIST_HEADERS = ("name", "names", "city", "cities", "city_name", "id", "place", "places", "town", "towns")
-Entry = dict[str, Any]
+type Entry = dict[str, Any]
 
 
 def read_list(file: UserFile) -> list[str]:

@@ -66,7 +66,7 @@ def find(key: str) -> Run | None:
         run = Run(_root() / key)
         for name in run.files:
             run.path_of(name)
-    except (InputError, FileNotFoundError):
+    except InputError, FileNotFoundError:
         return None
     return run if is_sealed(run.info) else None
 

@@ -150,7 +150,7 @@ class Run:
         """The profile, in memory."""
         return Profile(self.boundary, self.info["grid"], self.cells, self.od, self.inputs)
 
-    def save(self, out: str | os.PathLike[str]) -> "Run":
+    def save(self, out: str | os.PathLike[str]) -> Run:
         """Copy the run to a folder that is new, empty or an earlier run's, and return the copy."""
         out = Path(out)
         check_destination(out, self.has_people)

@@ -23,7 +23,7 @@ from worldmove_core.run import trip_rate
 from worldmove_core.run.baseline import Baseline
 from worldmove_core.run.settings import Settings
 
-Part = tuple[pd.DataFrame, pd.DataFrame]  # some people, and their stays
+type Part = tuple[pd.DataFrame, pd.DataFrame]  # some people, and their stays
 # These three are part of what a seed means, so changing one changes every run.
 GROUP = 10_000  # people, at most
 _GROUP_DAYS = 280_000  # longer runs take smaller groups
@@ -74,7 +74,7 @@ def _trips(synthesis: Synthesis, days: int) -> float:
     """A resident's on a weekday, in the first groups."""
     is_weekday = np.array(_weekdays(synthesis.profile, days)) < SATURDAY
     is_resident = synthesis.generator.inside[synthesis.agents.cells[:, 0]]
-    trips = residents = 0
+    trips = residents = 0.0
     for people, stays in simulate(synthesis, days, groups=_TRIAL_GROUPS):
         trips += (stays["mode"].notna() & is_resident[stays.person] & is_weekday[stays.day]).sum()
         residents += people.inside.sum()

@@ -30,5 +30,5 @@ def fetch(city_id: int) -> Run | None:
 
     try:
         return cache.fetch(cache.key_of(manifest.hex()), copy)
-    except (OSError, InputError):
+    except OSError, InputError:
         return None

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from worldmove_core.storage import checksum
 
-Status = Literal["measured", "supplied", "estimated", "absent"]
+type Status = Literal["measured", "supplied", "estimated", "absent"]
 WHOLE = 0.995
 
 

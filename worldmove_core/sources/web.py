@@ -28,7 +28,7 @@ MAX_BYTES = 4e9
 _BUSY = (429, 500, 502, 503, 504)
 
 # Turns a reply's body into the file to keep, and raises ValueError if the body is not whole and sound.
-Digest = Callable[[Path], Path]
+type Digest = Callable[[Path], Path]
 
 
 @dataclass(frozen=True)

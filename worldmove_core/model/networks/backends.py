@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Weights = Mapping[str, Any]  # NumPy arrays or torch tensors, by the names of a state dict
+type Weights = Mapping[str, Any]  # NumPy arrays or torch tensors, by the names of a state dict
 _EPSILON = 1e-5  # torch's
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
-Velocity = Callable[[Any, float, Any], Any]  # of noisy days, at an angle and under conditions
+type Velocity = Callable[[Any, float, Any], Any]  # of noisy days, at an angle and under conditions
 
 
 def _angles(steps: int) -> list[float]:

@@ -13,7 +13,7 @@ from worldmove_core.model.day import FIRST_SECONDARY, MAX_SECONDARIES, MAX_STAYS
 from worldmove_core.model.diaries import Diaries
 from worldmove_core.places.projection import LocalProjection
 
-Visit = tuple[int, int]  # a place and its first slot
+type Visit = tuple[int, int]  # a place and its first slot
 _EARLIEST_NIGHT = 24  # a day that reaches work before this slot and never leaves it has lost its last trip
 
 
@@ -31,7 +31,7 @@ class ActivityChains:
     lonlat: NDArray  # of each of PLACES, (n, 7, 2); the home's where the day lacks the place
     activities: NDArray  # at the secondary places, (n, MAX_SECONDARIES)
 
-    def take(self, rows: NDArray) -> "ActivityChains":
+    def take(self, rows: NDArray) -> ActivityChains:
         """Some of the days, by a mask."""
         days = self.days[rows].reset_index(drop=True)
         return ActivityChains(days, self.starts[rows], self.lonlat[rows], self.activities[rows])

@@ -77,7 +77,7 @@ def read_cities(behaviour: Path, surveys: list[SurveyedTrips]) -> pd.DataFrame |
     others = pd.DataFrame(surveyed + _summarised(behaviour / "ithim_cities" / "summary.csv"))
     cities = pd.concat([table.assign(all_trips=False), others.assign(all_trips=True)], ignore_index=True)
     placed = cities.dropna(subset="lon")
-    cities.loc[placed.index, "density"] = list(map(_density, placed.lon, placed.lat, placed.population))
+    cities.loc[placed.index, "density"] = list(map(_density, placed.lon, placed.lat, placed.population, strict=True))
     return cities
 
 
@@ -87,7 +87,9 @@ def fit_shares(
     """A ridge regression on `read_cities`, without those at some places."""
     for place in left_out:
         cities = cities[~(np.hypot(*place.to_km(cities[["lon", "lat"]].to_numpy()).T) < SAME_CITY_KM)]
-    features = pd.DataFrame(map(predictors, cities.code, map(UrbanForm, cities.population, cities.density))).fillna(0)
+    features = pd.DataFrame(
+        map(predictors, cities.code, map(UrbanForm, cities.population, cities.density, strict=True), strict=True)
+    ).fillna(0)
     features["all trips"] = cities.all_trips.to_numpy(float)
     ratios = _log_ratios(cities)
     if surveys:  # which show how all trips differ from journeys to work

@@ -95,4 +95,4 @@ def fit_modes(surveys: list[SurveyedTrips]) -> ModeModel | None:
         rows = is_known & ((mode == chosen) | ((is_known & (mode == chosen)).sum() < _LEAST_TRIPS))
         root = np.sqrt(weight[rows])
         log_minutes.append(np.linalg.lstsq(features[rows] * root[:, None], np.log(minutes[rows]) * root)[0])
-    return ModeModel(_utility(surveys).round(3).tolist(), np.round(log_minutes, 3).tolist())
+    return ModeModel(_utility(surveys).round(3).tolist(), np.stack(log_minutes).round(3).tolist())

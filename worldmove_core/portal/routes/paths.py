@@ -28,7 +28,7 @@ from worldmove_core.portal.messages import explain
 if TYPE_CHECKING:
     from worldmove_core.analysis.selection import Selection
 
-Handler = Callable[[Request], Response]
+type Handler = Callable[[Request], Response]
 _DAY = {"Cache-Control": "private, max-age=86400"}
 # Marked as already encoded, these pass the compressor by: it would take longer than sending them.
 _RAW = {"Content-Encoding": "identity"}
@@ -90,7 +90,7 @@ def _labels(request: Request) -> Response:
         west, south, east, north, zoom = (
             min(max(float(n), -720), 720) for n in request.query_params["view"].split(",")
         )
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise InputError("The view must be west,south,east,north,zoom.") from None
     return JSONResponse(basemap.labels((west, south, east, north), zoom))
 
@@ -101,7 +101,7 @@ def _world(request: Request) -> Response:
     return Response(layers.cities_json(), media_type="application/json")
 
 
-def _selection(request: Request) -> "Selection":
+def _selection(request: Request) -> Selection:
     from worldmove_core.analysis.selection import OPTIONS, Selection
 
     return Selection(*(request.query_params.get(name, "") for name in OPTIONS))

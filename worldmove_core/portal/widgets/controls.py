@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 import streamlit as st
 
@@ -15,7 +15,6 @@ from worldmove_core.portal.widgets import reading
 from worldmove_core.portal.widgets.text import plain
 from worldmove_core.run.folder import Run
 
-T = TypeVar("T")
 SHAPES = ("geojson", "json", "zip", "gpkg", "kml", "kmz", "parquet")
 TABLES = ("csv", "tsv", "txt", "gz", "xlsx", "parquet")
 look = lru_cache(maxsize=32)(preview)  # a stored file's path tells its content
@@ -28,7 +27,7 @@ def tabs(label: str, options: Sequence[str], key: str) -> str:
     return st.segmented_control(label, options, default=options[0], required=True, key=key, wrap=False, **IN_BAR)
 
 
-def choose(label: str, options: Mapping[str, T], key: str, width: int = 190, in_bar: bool = True) -> T:
+def choose[T](label: str, options: Mapping[str, T], key: str, width: int = 190, in_bar: bool = True) -> T:
     """The value of an option that is chosen by its name."""
     return options[st.selectbox(label, list(options), key=key, width=width, **(IN_BAR if in_bar else LINKED))]
 

@@ -17,7 +17,7 @@ from worldmove_core.portal.addresses import prefix
 from worldmove_core.portal.routes import flow_maps, layers
 from worldmove_core.run.folder import Run
 
-Scene = dict[str, Any]
+type Scene = dict[str, Any]
 # ColorBrewer's YlGnBu and PuOr, and Okabe and Ito's set: all hold up under colour blindness.
 SEQUENTIAL = ["#ffffd9", "#edf8b1", "#c7e9b4", "#7fcdbb", "#41b6c4", "#1d91c0", "#225ea8", "#0c2c84"]
 DIVERGING = ["#542788", "#8073ac", "#b2abd2", "#f7f7f7", "#fdb863", "#e08214", "#b35806"]

@@ -24,7 +24,7 @@ class Site(NamedTuple):
         return f"{self.lon:g},{self.lat:g}"
 
 
-Sites = tuple[float, float, float] | Iterable[tuple[float, float, float]]
+type Sites = tuple[float, float, float] | Iterable[tuple[float, float, float]]
 
 
 def sites_of(given: Sites | None, kind: str) -> tuple[Site, ...]:
@@ -34,7 +34,7 @@ def sites_of(given: Sites | None, kind: str) -> tuple[Site, ...]:
         rows: list[Any] = [] if given is None else list(given)
         rows = [rows] if rows and isinstance(rows[0], Real) else rows
         numbers = [(float(lon), float(lat), float(count)) for lon, lat, count in rows]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise wrong from None
     if len(numbers) > MAX_SITES:
         raise InputError(f"A scenario has at most {MAX_SITES} sites of new {kind}.")
