@@ -24,6 +24,12 @@ def test_nobody_stays_out_for_twenty_hours_and_a_night_shift_is_one_stay(city):
     assert len(nights) > 2 * nights.person.nunique() > 40
 
 
+def test_an_errand_of_the_morning_does_not_last_until_midnight(city):
+    errands = city.stays.query("activity in ['shop', 'leisure', 'other'] and 0 < start_slot < 22")
+    assert len(errands) > 3000
+    assert errands.end_slot.max() < 48
+
+
 @pytest.mark.parametrize(("purpose", "least", "most"), [("work", 15, 35), ("education", 5, 35)])
 def test_people_keep_their_hours(city, purpose, least, most):
     starts = flows.trips(city.stays).query("purpose == @purpose and day < 5").groupby(["person", "day"]).slot.min()

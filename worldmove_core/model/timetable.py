@@ -39,11 +39,28 @@ class Timetable:
             array[who, today, 2] = there
             array[who, today, 3] = array[who, today, 1]
 
-    def carry_nights(self, returns: NDArray, rng: np.random.Generator) -> None:
-        """End each stay that is open at midnight on the next day. The first follows the last, so a week can repeat."""
+    def _open_at_midnight(self) -> tuple[NDArray, NDArray, NDArray]:
+        """The person, day and position of each day's last stay, if that is away from home."""
         last = (self.start < SLOTS).sum(axis=2) - 1
         person, today = np.nonzero(np.take_along_axis(self.activity, last[..., None], axis=2)[..., 0] != Activity.HOME)
-        evening = (person, today, last[person, today])
+        return person, today, last[person, today]
+
+    def end_errands(self, rng: np.random.Generator) -> None:
+        """Send home those whose last errand began too early for a night away, as in a diary that lost a trip."""
+        evening = self._open_at_midnight()
+        is_early = self.start[evening] < SLOTS - LONGEST_NIGHT
+        is_errand = is_early & (self.activity[evening] >= Activity.SHOP) & (evening[2] < MAX_STAYS)
+        person, today, last = (index[is_errand] for index in evening)
+        self.start[person, today, last + 1] = self.start[person, today, last] + rng.integers(
+            1, LONGEST_NIGHT, len(last)
+        )
+        arrays: list[NDArray] = [self.point, self.cell, self.activity]
+        for array in arrays:
+            array[person, today, last + 1] = array[person, today, 1]
+
+    def carry_nights(self, returns: NDArray, rng: np.random.Generator) -> None:
+        """End each stay that is open at midnight on the next day. The first follows the last, so a week can repeat."""
+        evening = person, today, _ = self._open_at_midnight()
         tomorrow = (today + 1) % self.start.shape[1]
         # Nobody shops overnight: such a day in a survey has lost its last trip.
         self.activity[evening] = np.where(
@@ -54,7 +71,7 @@ class Timetable:
         at_anchor = self.activity[evening] < Activity.SHOP
         began = self.start[evening]
         # A shift ends at the same time every night.
-        uniform = np.where(at_anchor, rng.random(len(last))[person], rng.random(len(person)))
+        uniform = np.where(at_anchor, rng.random(len(self.start))[person], rng.random(len(person)))
         morning = inverse_cdf(returns, night_of(at_anchor, began), uniform)
         latest = np.minimum(began + LONGEST_NIGHT - SLOTS, self.start[person, tomorrow, 2] - 1)
         self.start[person, tomorrow, 1] = morning.clip(max=latest.clip(min=0))
