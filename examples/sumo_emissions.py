@@ -34,6 +34,7 @@ def main(extract: Path, out: Path, city: str, people: int) -> None:
     run("netconvert", "--osm-files", out / "streets.osm", "-o", network, *tidy)
     # A trip from beyond the extract enters at its nearest street.
     options = ["--mapmatch.distance", "50000", "--ignore-route-errors", "--device.emissions.probability", "1"]
+    options += ["--device.rerouting.adaptation-interval", "0"]  # with no congestion, the streets' speeds never change
     run("sumo", "-n", network, "-r", trips, "--tripinfo-output", results, "--no-step-log", *options)
 
     driven = ElementTree.parse(results).findall("tripinfo")

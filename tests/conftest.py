@@ -17,6 +17,9 @@ from worldmove_core.cli.main import main
 settings.register_profile("quick", max_examples=12, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # the workers fill the cores, so torch's threads would only wait on each other
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 ROOT = Path(__file__).parents[1]
 SERVICES = ("WORLDPOP", "WORLDPOP_INDEX", "GHS", "OVERPASS", "WOF", "WOF_INDEX")
 

@@ -108,7 +108,7 @@ def test_the_map_comes_first(page, portal, pixels, width, least):
     expect(page.get_by_role("button", name="Play")).to_be_in_viewport()
 
 
-def test_a_district_is_chosen_kept_and_split(page, portal, pixels):
+def test_a_clicked_district_outlasts_a_reload(page, portal, pixels):
     page.goto(f"{portal}/city?city=Paris&at=48.87,2.3,9")
     panel = page.locator(".wm-panel")
     expect(panel.get_by_role("button", name="La Défense").first).to_be_visible()
@@ -118,9 +118,15 @@ def test_a_district_is_chosen_kept_and_split(page, portal, pixels):
     page.reload()
     expect(panel.get_by_role("heading", name="La Défense")).to_be_visible()
     panel.get_by_role("button", name="Show all places").click()
+    expect(page).not_to_have_url(re.compile("district="))
+
+
+def test_districts_split_with_the_zoom_which_other_views_keep(page, portal, pixels):
+    page.goto(f"{portal}/city?city=Paris&at=48.87,2.3,9")
+    pixels("flows")
     for _ in range(2):
         page.get_by_role("button", name="Zoom in").click()
-    expect(panel).to_contain_text("Opéra and Bourse")
+    expect(page.locator(".wm-panel")).to_contain_text("Opéra and Bourse")
     pixels("flows")
     scale = page.locator(".wm-scale").get_attribute("style")
     view(page, "Heatmaps")

@@ -20,15 +20,18 @@ def test_click_a_city_on_the_world_map(page, portal, pixels):
     assert blue(pixels("flows")) > 2000
 
 
-def test_search_and_download(page, label, portal, pixels, tmp_path):
+def test_a_misspelt_search_opens_the_city(page, label, portal, pixels):
     page.goto(portal)
     page.get_by_role("textbox", name="City").press_sequentially("nairbi")
     page.get_by_role("link", name="Nairobi, Kenya").click()
     assert blue(pixels("flows")) > 2000
     label("Points of interest: absent")
+
+
+def test_the_downloads_are_the_run_that_python_makes(page, portal, tmp_path):
+    page.goto(f"{portal}/city?city=Nairobi&view=Download")
     zipfile.ZipFile(downloaded(page, page.get_by_role("link", name="Download zip"))).extractall(tmp_path)
     assert wm.Run(tmp_path).stays.equals(wm.generate("Nairobi", people=10_000).stays)
-    page.get_by_role("radio", name="Download").click()
     assert pd.read_csv(downloaded(page, page.get_by_role("link", name="CSV").first)).person.nunique() == 10_000
 
 

@@ -1,5 +1,6 @@
 """Fit the networks: the autoencoder, then the denoiser, then a copy of it distilled to a single step."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -106,7 +107,8 @@ def _distil(networks: Trainable, batches: _Batches, config: TrainingConfig, prog
 
     def loss(step: int) -> Tensor:
         if step % refresh == 0:
-            _, conditions, used = batches.draw(config.batch * refresh // _PAIR_REUSE)
+            pairs = math.ceil(config.batch * min(refresh, config.steps - step) / _PAIR_REUSE)
+            _, conditions, used = batches.draw(pairs)
             noise = torch.randn_like(used)
             with torch.no_grad():
                 days = ddim(networks.teacher, noise, conditions, used, TEACHER_STEPS)
