@@ -27,6 +27,12 @@ def test_districts_have_the_names_that_people_use_and_end_at_the_water():
     assert not districts.shapes[jobs.argmax()].contains(shapely.Point(-74.035, 40.745))  # Hoboken
 
 
+@pytest.mark.parametrize(("place", "km"), [("New York", 8), ("Lagos", 3)])
+def test_no_two_districts_share_a_name(place, km):
+    names = Atlas(wm.make_profile(place)).districts(km).names
+    assert len(set(names)) == len(names) > 200
+
+
 def test_districts_hold_every_cell_once_and_split_as_they_narrow(town):
     counts = []
     for districts in map(Atlas(town).districts, WIDTHS_KM):

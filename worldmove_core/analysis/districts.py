@@ -97,16 +97,27 @@ class Atlas:
                 np.minimum(way, dijkstra(self._ways, indices=seed, limit=km * NAMELESS_SPACING), out=way)
         return seeds
 
-    def _namesakes(self, of_cell: NDArray) -> pd.DataFrame:
-        """The candidate that accounts for most of each district that has one: a centre by jobs, a place by people."""
+    def _namesakes(self, of_cell: NDArray) -> dict[int, str]:
+        """The name that accounts for most of a district and is not another's: a centre by jobs, a place by people."""
         named = self._candidates.query("name != ''")
         named = named.assign(district=of_cell[named.cell])
         residents = np.bincount(of_cell, self.run.cells.population)[named.district]
         people = np.where(named.population > LARGEST_NAMESAKE * residents, 0, np.minimum(named.population, residents))
         named["claim"] = (JOB_WEIGHT * named.jobs).fillna(pd.Series(people, named.index))
-        return (
-            named.sort_values("claim", ascending=False, kind="stable").drop_duplicates("district").set_index("district")
-        )
+        names: dict[int, str] = {}
+        taken = set()
+        for district, name in named.sort_values("claim", ascending=False, kind="stable")[["district", "name"]].values:
+            if district not in names and name not in taken:
+                names[district] = name
+                taken.add(name)
+        return names
+
+    def _names(self, of_cell: NDArray, xy: NDArray) -> list[str]:
+        """A different one for each district, given their centres in km, (n, 2)."""
+        namesakes = self._namesakes(of_cell)
+        names = pd.Series([namesakes.get(at, way) for at, way in enumerate(bearings(self.run.projection, xy))])
+        numbers = names.groupby(names).cumcount() + 1
+        return [name if number == 1 else f"{name} ({number})" for name, number in zip(names, numbers, strict=True)]
 
     def districts(self, km: int) -> Districts:
         """Districts about so many km wide, one of `WIDTHS_KM`."""
@@ -120,13 +131,11 @@ class Atlas:
         xy = np.column_stack(
             [np.bincount(of_cell, weight * axis) / np.bincount(of_cell, weight) for axis in self._xy.T]
         )
-        names = self._namesakes(of_cell)["name"].reindex(range(len(seeds))).fillna(pd.Series(bearings(projection, xy)))
+        names = self._names(of_cell, xy)
         whole = cell_shapes(self.run)
         groups = pd.Series(of_cell).groupby(of_cell).indices
         shapes = shapely.simplify([shapely.union_all(whole[groups[district]]) for district in range(len(seeds))], 0.01)
-        return Districts(
-            of_cell, names.tolist(), projection.to_degrees(xy), shapely.transform(shapes, projection.to_degrees)
-        )
+        return Districts(of_cell, names, projection.to_degrees(xy), shapely.transform(shapes, projection.to_degrees))
 
 
 def zoning(run: Run, zones: File | Regions | None, people: int, **reading: Unpack[Reading]) -> Regions:
