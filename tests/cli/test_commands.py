@@ -1,5 +1,8 @@
 import json
 import os
+import subprocess
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -47,3 +50,9 @@ def test_a_run_replaces_a_profile(command, tmp_path):
     assert sorted(os.listdir(tmp_path / "p")) == ["boundary.geojson", "cells.parquet", "od.parquet", "run.json"]
     assert command("generate", "Suva", "--people", 30, "--out", tmp_path / "p")[0] == 0
     assert len(wm.Run(tmp_path / "p").people) == 30
+
+
+@pytest.mark.skipif(not find_spec("triton"), reason="needs torch's CUDA build")
+def test_a_command_that_has_loaded_triton_ends_quietly():
+    code = "import triton; from worldmove_core.cli.main import main; main(['cities', 'Suva'])"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr == ""

@@ -12,11 +12,17 @@ from worldmove_core.errors import InputError
 _OBJECTS_A_COLLECTION = 50_000
 
 
+def _skip_last_collection() -> None:
+    # Torch's triton reports each object that is left as a leak.
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. Bad input gives status 2 and one message."""
     # The libraries' objects all last, and walking them as they load and again at exit takes a fifth of a short command.
     gc.set_threshold(_OBJECTS_A_COLLECTION)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         args = parser().parse_args(argv)
