@@ -2,7 +2,7 @@
 
 python scripts/check_readers.py
 
-It needs `npm` and `micromamba`, and installs about 1.5 GB under build/, which is why the tests do not run it.
+It needs Node.js 26 and `micromamba`, and installs about 1.5 GB under build/, which is why the tests do not run it.
 scikit-mobility wants an older Python. flowmap.blue is in no registry, so the library behind it reads that export.
 """
 
