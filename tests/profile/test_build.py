@@ -181,3 +181,12 @@ def test_pois_of_one_district_do_not_steer_the_city(data):
 )
 def test_overtures_categories(label, category):
     assert POI_CATEGORIES[tags.category_named(label)] == category
+
+
+@pytest.mark.parametrize(
+    ("town", "doubt"),
+    [("Kavar", "35,000 people by a model"), ("Sarvestan", "18,000 people by GeoNames"), ("Tartu", "")],
+)
+def test_a_small_town_that_the_grid_swells_is_flagged(town, doubt):
+    label = str(wm.make_profile(town).info["inputs"]["population"])
+    assert ("may be far off" in label, doubt in label) == (bool(doubt), True)

@@ -7,7 +7,7 @@ import shapely
 from numpy.typing import NDArray
 
 from worldmove_core.errors import InputError
-from worldmove_core.places import catalogue
+from worldmove_core.places import catalogue, gazetteer
 from worldmove_core.places.boundary import Boundary
 from worldmove_core.places.grid import Grid
 from worldmove_core.places.patch import Patch
@@ -18,6 +18,8 @@ from worldmove_core.sources.overlap import sum_over, sum_over_squares
 from worldmove_core.sources.provenance import Provenance
 
 DOUBTFUL = 1.6  # the factor between the estimate and a city's labelled size beyond which the label says so
+DOUBTFUL_BY_GAZETTEER = 5  # likewise; its counts are older, and leave out villages
+LEAST_DOUBTED = 100_000  # people
 MOST_A_KM2 = 150_000  # over a whole area; the densest districts on Earth have less
 
 
@@ -41,13 +43,24 @@ def _estimated(grid: Grid) -> NDArray:
     return np.where(people > 1e-3, people, 0)  # the table of sums leaves crumbs
 
 
+def _listed_people(boundary: Boundary) -> int:
+    places = gazetteer.within(boundary.shape.bounds)
+    return places.population[shapely.contains_xy(boundary.shape, places.lon, places.lat)].sum()
+
+
 def _doubt(boundary: Boundary, people: float) -> str:
-    known = catalogue.labelled_people(boundary.city_id) if boundary.whole_town and boundary.city_id else 0
-    if known < 100_000 or 1 / DOUBTFUL < people / known < DOUBTFUL:
+    if not (boundary.whole_town and boundary.city_id):
+        return ""
+    if known := catalogue.labelled_people(boundary.city_id):
+        source, is_off = "a model-labelled figure", not 1 / DOUBTFUL < people / known < DOUBTFUL
+    else:
+        known = _listed_people(boundary)
+        source, is_off = "GeoNames' counts of its places", 0 < known < people / DOUBTFUL_BY_GAZETTEER
+    if not is_off or max(known, people) < LEAST_DOUBTED:
         return ""
     return (
-        f"The estimate may be far off here: {boundary.name} has about {float(f'{known:.2g}'):,.0f} people by a "
-        "model-labelled figure. WorldPop or GHS-POP may do better."
+        f"The estimate may be far off here: {boundary.name} has about {float(f'{known:.2g}'):,.0f} people by "
+        f"{source}. WorldPop or GHS-POP may do better."
     )
 
 
