@@ -5,6 +5,8 @@
 >>> run.stays.head()
 """
 
+# Before rasterio, whose GDAL loads the system's expat, which may be too old for this Python's XML parser.
+import pyexpat  # noqa: F401
 from importlib import import_module
 from typing import TYPE_CHECKING
 
