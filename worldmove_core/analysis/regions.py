@@ -145,7 +145,7 @@ def _among(run: Run, shapes: NDArray, ids: list[str], names: list[str] | None = 
         account += f" {left_out @ people / people.sum():.1%} of the people live in none, and are listed as {outside}."
     labels = [some and np.array([*map(inert, some), outside])[used] for some in (ids, names)]
     matrices = [None if matrix is None else _rows_of_one(matrix[:, used]) for matrix in (share, held)]
-    return Regions(labels[0], np.append(shapes, rest)[used], matrices[0], "zone", labels[1], matrices[1], account)  # type: ignore[arg-type]
+    return Regions(labels[0], np.append(shapes, rest)[used], matrices[0], "zone", labels[1], matrices[1], account)
 
 
 def _of_h3(run: Run, resolution: int) -> Regions:
