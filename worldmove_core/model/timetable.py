@@ -31,13 +31,19 @@ class Timetable:
         for array, values in zip(arrays, stays, strict=True):
             array[who, today, 1:] = values
 
+    def _go_home(self, who: NDArray, today: NDArray | int, position: NDArray | int, start: NDArray) -> None:
+        """Make a stay of some people's day one at home, from some slots on."""
+        self.start[who, today, position] = start
+        for array in (self.point, self.cell, self.activity):
+            array[who, today, position] = array[who, today, 1]
+
     def commute(self, who: NDArray, today: int, hours: NDArray, point: NDArray, cell: NDArray, role: NDArray) -> None:
         """Set some people's day to their anchor for some hours, (n, 2), and home before and after."""
-        self.start[who, today, 2:4] = hours
+        self.start[who, today, 2] = hours[:, 0]
         arrays: list[NDArray] = [self.point, self.cell, self.activity]
         for array, there in zip(arrays, (point, cell, ANCHOR_ACTIVITY[role]), strict=True):
             array[who, today, 2] = there
-            array[who, today, 3] = array[who, today, 1]
+        self._go_home(who, today, 3, hours[:, 1])
 
     def _open_at_midnight(self) -> tuple[NDArray, NDArray, NDArray]:
         """The person, day and position of each day's last stay, if that is away from home."""
@@ -51,12 +57,8 @@ class Timetable:
         is_early = self.start[evening] < SLOTS - LONGEST_NIGHT
         is_errand = is_early & (self.activity[evening] >= Activity.SHOP) & (evening[2] < MAX_STAYS)
         person, today, last = (index[is_errand] for index in evening)
-        self.start[person, today, last + 1] = self.start[person, today, last] + rng.integers(
-            1, LONGEST_NIGHT, len(last)
-        )
-        arrays: list[NDArray] = [self.point, self.cell, self.activity]
-        for array in arrays:
-            array[person, today, last + 1] = array[person, today, 1]
+        slots = rng.integers(1, LONGEST_NIGHT, len(last))
+        self._go_home(person, today, last + 1, self.start[person, today, last] + slots)
 
     def carry_nights(self, returns: NDArray, rng: np.random.Generator) -> None:
         """End each stay that is open at midnight on the next day. The first follows the last, so a week can repeat."""
