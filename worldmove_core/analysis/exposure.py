@@ -40,11 +40,10 @@ def _homes(run: Run, values: NDArray, people: pd.DataFrame, regions: Regions) ->
     week = week.clip(np.nanmin(values), np.nanmax(values))
     weight = cells.population * (cells.inside & ~np.isnan(values))
     rows = np.flatnonzero(residents := regions.total(weight))
-    at_home, along_week = (
-        regions.total(weight * np.nan_to_num(some))[rows] / residents[rows] for some in (values, week)
-    )
+    people = residents[rows]
+    at_home, along_week = (regions.total(weight * np.nan_to_num(some))[rows] / people for some in (values, week))
     lon, lat = regions.lonlat[rows].T
-    table = {"lon": lon, "lat": lat, "at_home": at_home, "along_week": along_week, "people": residents[rows]}
+    table = {"lon": lon, "lat": lat, "at_home": at_home, "along_week": along_week, "people": people}
     return pd.DataFrame({regions.kind: regions.ids[rows], **table, **regions.named(rows)})
 
 

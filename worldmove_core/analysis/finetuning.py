@@ -73,7 +73,8 @@ def _place_of(traces: Traces) -> Boundary:
         held = shapely.contains_xy(city.shape, wrap(lon, city.projection.lon), lat)
         if held.mean() > 0.5 or (held.mean() > IN_CITY and traces.records.person[held].nunique() >= LEAST_IN_CITY):
             return city
-    reach = REACH_KM / KM_PER_DEGREE / np.array([np.cos(np.radians(middle[1])), 1])
+    narrowing = np.cos(np.radians(middle[1]))
+    reach = REACH_KM / KM_PER_DEGREE / np.array([narrowing, 1])
     low, high = np.quantile([lon, lat], [0.005, 0.995], axis=1).clip(middle - reach, middle + reach)
     # Rounded, since the box goes to the population service.
     return Boundary.of_box(*np.floor(low * 20 - 0.2) / 20, *np.ceil(high * 20 + 0.2) / 20)
@@ -100,7 +101,8 @@ def _surveys(own: Diaries, donors: Diaries, agents: Agents, area: Profile, rng: 
 def _within_cells(days: Diaries, rng: np.random.Generator) -> Diaries:
     """Generated days with each place moved off its cell's centre, as real places are."""
     nudge = rng.uniform(-0.45, 0.45, (len(days), 6, 2)) @ [1, 1j]
-    return replace(days, home=days.home + nudge[:, 0], xy=days.xy + np.take_along_axis(nudge, days.activity, axis=1))
+    xy = days.xy + np.take_along_axis(nudge, days.activity, axis=1)
+    return replace(days, home=days.home + nudge[:, 0], xy=xy)
 
 
 def _versions(base: Model, tuned: Model) -> dict[str, Model]:

@@ -102,10 +102,12 @@ def exponents(days: Diaries, values: dict[str, Sample]) -> dict[str, float]:
     weeks = _weeks(days)
     some = days.take(np.arange(min(len(days), _DAYS)))
     hours, weights = values["duration"]
+    ends = hours < 24
+    waits = hours[ends], weights[ends]
     return {
         "jump length": power_law(values["jump length"], 0.9, offset=1.5),
         "radius": power_law(values["radius"], 0.3, offset=1.5),
-        "waiting time": power_law((hours[hours < 24], weights[hours < 24]), 0.5, truncated=False),
+        "waiting time": power_law(waits, 0.5, truncated=False),
         "Zipf rank": zipf(days),
         "Zipf rank in a day": zipf(replace(some, person=np.arange(len(some)))),
         "exploration": exploration(weeks),

@@ -88,7 +88,8 @@ def _lent(hours: sparse.csr_array, is_drawn: NDArray, xy: NDArray) -> sparse.csr
     lender = np.arange(districts)[:, None].repeat(ages, axis=1)
     for age in np.flatnonzero(is_drawn.any(axis=0)):
         known = np.flatnonzero(is_drawn[:, age])
-        lender[:, age] = np.where(is_drawn[:, age], lender[:, age], known[KDTree(xy[known]).query(xy)[1]])
+        nearest = known[KDTree(xy[known]).query(xy)[1]]
+        lender[:, age] = np.where(is_drawn[:, age], lender[:, age], nearest)
     pairs = hours[(lender * ages + np.arange(ages)).ravel()].tocoo()
     kind = pairs.col % (SETTINGS * _BANDS)
     venue = np.where(kind < _BANDS, pairs.row // ages * SETTINGS * _BANDS + kind, pairs.col)

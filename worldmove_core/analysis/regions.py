@@ -101,7 +101,8 @@ def _own_parts(run: Run) -> NDArray:
     cut = np.flatnonzero(run.cells.area_km2 < shapely.area(whole) - 1e-6)
     parts = whole.copy()
     parts[cut] = grid.clip(whole[cut], area)
-    parts[cut] = np.where(inside[cut], parts[cut], shapely.difference(whole[cut], parts[cut]))
+    outer = cut[~inside[cut]]
+    parts[outer] = shapely.difference(whole[outer], parts[outer])
     return np.where(shapely.area(parts) > 0, parts, whole)
 
 
@@ -143,9 +144,13 @@ def _among(run: Run, shapes: NDArray, ids: list[str], names: list[str] | None = 
         account += f" {missed:,} more lie outside the area, and are left out."
     if left_out.any():
         account += f" {left_out @ people / people.sum():.1%} of the people live in none, and are listed as {outside}."
-    labels = [some and np.array([*map(inert, some), outside])[used] for some in (ids, names)]
-    matrices = [None if matrix is None else _rows_of_one(matrix[:, used]) for matrix in (share, held)]
-    return Regions(labels[0], np.append(shapes, rest)[used], matrices[0], "zone", labels[1], matrices[1], account)
+
+    def labels(texts: list[str]) -> NDArray:
+        return np.array([*map(inert, texts), outside])[used]
+
+    shapes = np.append(shapes, rest)[used]
+    share, held = (None if matrix is None else _rows_of_one(matrix[:, used]) for matrix in (share, held))
+    return Regions(labels(ids), shapes, share, "zone", labels(names) if names else None, held, account)
 
 
 def _of_h3(run: Run, resolution: int) -> Regions:

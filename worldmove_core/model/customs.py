@@ -63,7 +63,8 @@ def shifted(hours: NDArray, slots: NDArray) -> NDArray:
     start, end = (hours + slots).T
     start = start.clip(1, SLOTS - 2)
     latest = np.minimum(start + _LONGEST_SLOTS, SLOTS - 1)
-    return np.column_stack([start, np.where(hours[:, 1] == SLOTS, SLOTS, end.clip(start + 1, latest))])
+    end = np.where(hours[:, 1] == SLOTS, SLOTS, end.clip(start + 1, latest))
+    return np.column_stack([start, end])
 
 
 @cache

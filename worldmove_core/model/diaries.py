@@ -73,8 +73,9 @@ def _gathered(person: NDArray, xy: NDArray) -> NDArray:
     for own in np.split(np.arange(len(first)), np.flatnonzero(np.diff(person[first])) + 1):
         left = own[np.argsort(-counts[own], kind="stable")]
         while len(left) > 1:
-            near = np.abs(points[left] - points[left[0]]) < PLACE_KM
-            points[left[near]] = points[left[0]]
+            commonest = points[left[0]]
+            near = np.abs(points[left] - commonest) < PLACE_KM
+            points[left[near]] = commonest
             left = left[~near]
     return points[spots]
 

@@ -64,7 +64,8 @@ class LocationChoice:
         A trip into the sea or out of the area is turned, not shortened, so that visits do not pile up along the edge.
         So is one that a border or a detour puts off.
         """
-        trip = km_of(place[:, vectors.LENGTH]) * unit(place[:, vectors.ALONG] + 1j * place[:, vectors.ACROSS]) * axis
+        heading = unit(place[:, vectors.ALONG] + 1j * place[:, vectors.ACROSS])
+        trip = km_of(place[:, vectors.LENGTH]) * heading * axis
         km = np.abs(trip)[:, None] + 1
         uniform = self.rng.random((len(trip), 1))
 
@@ -81,9 +82,9 @@ class LocationChoice:
         options = origin[lost, None] + trip[lost, None] * turns
         cells, cost = obstacles(lost, options)
         best = np.arange(len(lost)), cost.argmin(axis=1)
-        hemmed_in = cost[best] >= BARRED
-        target[lost] = np.where(hemmed_in, origin[lost], options[best])
-        cell[lost] = np.where(hemmed_in, start[lost], cells[best])
+        target[lost], cell[lost] = options[best], cells[best]
+        hemmed_in = lost[cost[best] >= BARRED]
+        target[hemmed_in], cell[hemmed_in] = origin[hemmed_in], start[hemmed_in]
         return target, cell
 
     def match(
@@ -109,7 +110,8 @@ class LocationChoice:
         gumbel = -np.log(self.rng.standard_exponential(cost.shape, np.float32) + 1e-30)
         cost += 10 * outside + detour_km + BARRED * (openness < 1) - appeal - gumbel
         best = np.arange(len(target)), cost.argmin(axis=1)
-        return np.where(outside[best] > 0, self.index.points[cells[best]], options[best]), cells[best]
+        point, cell, is_outside = options[best], cells[best], outside[best] > 0
+        return np.where(is_outside, self.index.points[cell], point), cell
 
     def locate(
         self, days: Conditioning, places: NDArray, memory: PreferentialReturn, favourites: NDArray

@@ -212,4 +212,5 @@ class ModeChoice:
         weights = np.array(self._model.log_minutes).take(mode, axis=0)
         minutes = np.exp(np.einsum("tf,tf->t", time_features(trips.km, trips.density), weights) + pace)
         least = np.ceil(60 * trips.km / FASTEST[mode]).clip(min=1)
-        return np.maximum(np.minimum(minutes.round(), np.floor(room)), least).astype(np.int16)
+        fitting = np.minimum(minutes.round(), np.floor(room))
+        return np.maximum(fitting, least).astype(np.int16)

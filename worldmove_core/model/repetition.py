@@ -51,7 +51,8 @@ class UsualHours:
         scores = share**0.5 * self._scores + (1 - share) ** 0.5 * rng.standard_normal(share.shape)
         rank = np.minimum(ndtr(scores) * self._size, self._size - 1).astype(np.intp)
         drawn = np.take_along_axis(self._sorted, self._first + rank, axis=0)
-        return drawn.clip(self._usual - reach[:, None], self._usual + reach[:, None])
+        leeway = reach[:, None]
+        return drawn.clip(self._usual - leeway, self._usual + leeway)
 
 
 class PersonalEffects:

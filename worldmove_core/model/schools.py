@@ -47,7 +47,8 @@ class Schools:
             detour_km, openness = self._barriers.between(aimed_at[rows, None], sites[near])
             cost = np.where(openness < 1, np.inf, km + detour_km)
             best = np.arange(len(rows)), cost.argmin(axis=1)
-            chosen[rows] = np.where(np.isinf(cost[best]), aimed_at[rows], sites[near[best]])
+            site, is_open = sites[near[best]], np.isfinite(cost[best])
+            chosen[rows[is_open]] = site[is_open]
         return chosen
 
 

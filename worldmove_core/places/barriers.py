@@ -49,7 +49,8 @@ class Shores:
         """Row and column, (n, k), of short offsets east and north, (k, 2) or (n, k, 2), from points, (n, 2)."""
         column, row = np.array(~self.patch.transform @ tuple(lonlat.T), np.float32)[..., None] * land.SUBPIXELS
         pixels_a_km = np.float32(land.SUBPIXELS / self.patch.transform.a / KM_PER_DEGREE)
-        east = offsets_km[..., 0].astype(np.float32) / np.cos(np.radians(lonlat[:, 1:], dtype=np.float32))
+        latitude = np.radians(lonlat[:, 1:], dtype=np.float32)
+        east = offsets_km[..., 0].astype(np.float32) / np.cos(latitude)
         row = row - offsets_km[..., 1].astype(np.float32) * pixels_a_km
         column = column + east * pixels_a_km
         return row.astype(int).clip(0, len(self.dry) - 1), column.astype(int).clip(0, self.dry.shape[1] - 1)

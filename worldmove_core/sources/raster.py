@@ -204,4 +204,5 @@ def service_counts(paths: list[Path], grid: Grid) -> NDArray:
 def read_means(file: UserFile, grid: Grid) -> NDArray:
     """The mean of a raster over each cell, or NaN where it has no data."""
     sums = _summed(file, grid)[0]
-    return sums.total / np.where(sums.known > 1e-4 * sums.whole, sums.known, np.nan)
+    has_data = sums.known > 1e-4 * sums.whole
+    return sums.total / np.where(has_data, sums.known, np.nan)

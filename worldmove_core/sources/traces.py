@@ -97,7 +97,9 @@ def _sampled(person: NDArray, start: NDArray, end: NDArray) -> NDArray:
 def _check_one_at_a_time(table: Table, person: NDArray, start: NDArray, end: NDArray, lonlat: NDArray) -> None:
     together = (person[1:] == person[:-1]) & ((start[1:] == start[:-1]) | (start[1:] < end[:-1] - _SLOT / 2))
     at = np.flatnonzero(together)
-    clashes = (np.abs(lonlat[at] - lonlat[at + 1]) > _APART_DEGREES).any(axis=1).sum()
+    one, following = lonlat[at], lonlat[at + 1]
+    apart = np.abs(one - following)
+    clashes = (apart > _APART_DEGREES).any(axis=1).sum()
     if clashes > max(MOST_AT_ONCE * len(person), 2):
         raise InputError(
             f"In {table.name}, the same {table.taken['person']} is in two places at the same time in {clashes:,} rows. "
@@ -152,7 +154,8 @@ def read_traces(file: File) -> Traces:
         parts = np.split(rows, range(_ROWS_A_PART, len(rows), _ROWS_A_PART))
         rows = np.concatenate([part[_thinned(person[part], start[part], end[part])] for part in parts])
     if not (sample := _sampled(person[rows], start[rows], end[rows])).all():
-        report["People left out at random, since the rest are enough"] = len(np.unique(person[rows[~sample]]))
+        left_out = person[rows[~sample]]
+        report["People left out at random, since the rest are enough"] = len(np.unique(left_out))
         rows = rows[sample]
 
     activity = labels.activities(table, table.values(header))[rows] if (header := table.find("activity")) else -1

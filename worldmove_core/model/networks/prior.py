@@ -28,7 +28,7 @@ class FlowPrior:
     def _follow(self, cells: NDArray, rng: np.random.Generator) -> NDArray:
         """A destination for each cell, in proportion to the flows that leave it."""
         first, end = (np.searchsorted(self.od.origin, cells, side=side) for side in ("left", "right"))
-        draws = self.cdf[first] + rng.random(len(cells)) * (self.cdf[end] - self.cdf[first])
+        draws = rng.uniform(self.cdf[first], self.cdf[end])
         rows = (np.searchsorted(self.cdf, draws, side="right") - 1).clip(max=len(self.od) - 1)
         return np.where(end > first, self.od.destination.to_numpy()[rows], cells)
 

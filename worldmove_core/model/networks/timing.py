@@ -93,12 +93,16 @@ class TripTimes:
         there = (days.tokens == ANCHOR) & (days.hours[:, 1:] > 0)
         arrives = there.argmax(axis=1)
         leaves = np.where(there.any(axis=1), MAX_STAYS - there[:, ::-1].argmax(axis=1), 0)
+        arrival, departure = days.hours.T
         for k in range(1, MAX_STAYS):
-            starts[k] = np.where(is_brief[k - 1], starts[k - 1] + lengths[k - 1], starts[k])
-            starts[k] = np.where(arrives == k, days.hours[:, 0], np.where(leaves == k, days.hours[:, 1], starts[k]))
+            previous, start = starts[k - 1 : k + 1]
+            np.copyto(start, previous + lengths[k - 1], where=is_brief[k - 1])
+            np.copyto(start, departure, where=leaves == k)
+            np.copyto(start, arrival, where=arrives == k)
         for k in range(MAX_STAYS - 2, 0, -1):
-            starts[k] = np.where((k < arrives) & is_brief[k], starts[k + 1] - lengths[k], starts[k])
-            starts[k] = np.where(k < leaves, np.minimum(starts[k], starts[k + 1] - 1), starts[k])
+            start, following = starts[k : k + 2]
+            np.copyto(start, following - lengths[k], where=(k < arrives) & is_brief[k])
+            np.copyto(start, np.minimum(start, following - 1), where=k < leaves)
         return _in_order(starts.T, days.tokens)
 
 

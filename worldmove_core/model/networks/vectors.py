@@ -37,7 +37,8 @@ def encode(
     """
     n = len(starts)
     places = np.column_stack([days.home, days.anchor, points])
-    trips = points - np.column_stack([places[np.arange(n), days.departure_of(k)] for k in range(MAX_SECONDARIES)])
+    departures = np.column_stack([days.departure_of(k) for k in range(MAX_SECONDARIES)])
+    trips = points - np.take_along_axis(places, departures, axis=1)
     heading = unit(trips) / days.axis[:, None]
     channels = [log_standardised(np.abs(trips)), heading.real * 1.4, heading.imag * 1.4, embedded]
     secondaries = np.dstack([*channels, 2 * np.eye(PURPOSES)[activities - Activity.SHOP] - 2 / 3])

@@ -100,6 +100,8 @@ def chains_of(diaries: Diaries, projection: LocalProjection) -> ActivityChains:
     tokens = day.tokens_of(list(chain))
     start, end = day.anchor_hours(tokens, starts).T
     last = (np.arange(len(tokens)), (tokens >= 0).sum(axis=1) - 1)
+    final = tokens[last]
+    night = np.where(final == day.HOME, -1, night_of(final == day.ANCHOR, starts[last]))
     days = {
         "person": diaries.person,
         "weekday": diaries.weekday,
@@ -112,7 +114,7 @@ def chains_of(diaries: Diaries, projection: LocalProjection) -> ActivityChains:
         "start": start,
         "end": end,
         "is_sound": (end < SLOTS) | ((role == Role.WORKER) & (start >= _EARLIEST_NIGHT)),
-        "night": np.where(tokens[last] == day.HOME, -1, night_of(tokens[last] == day.ANCHOR, starts[last])),
+        "night": night,
         "morning": morning,
     }
     lonlat = projection.to_degrees(np.column_stack([points.real.ravel(), points.imag.ravel()])).reshape(

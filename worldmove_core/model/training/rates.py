@@ -109,7 +109,8 @@ def _rates_of(survey: Respondents, ages: AgeProfile, effects: Effects) -> Rates:
     free = days[days.role == Role.FREE]
     out = days[days.chain != "H"]
     outing = probit_shift(np.r_[effects.outing, 0][free.segment], free.weight.to_numpy(), shares_of(free)[0])
-    attending = (np.array([work, study]) / np.maximum([employed, students], 1e-9)).clip(0.02, 0.98)
+    enrolled = np.maximum([employed, students], 1e-9)
+    attending = (np.array([work, study]) / enrolled).clip(0.02, 0.98)
     return Rates(attending[0], attending[1], ndtr(outing), np.average(out.trips, weights=out.weight))
 
 

@@ -57,7 +57,8 @@ def _scale(values: NDArray, measure: str) -> Scene:
     """One set of classes for every moment, so that colours can be compared through the week."""
     if measure == "popularity":
         return {"breaks": [20, 40, 60, 75, 85, 92, 97], "colours": SEQUENTIAL}
-    top = np.quantile(np.abs(values[values != 0]), 0.99) if values.any() else 1
+    sizes = np.abs(values[values != 0])
+    top = np.quantile(sizes, 0.99) if len(sizes) else 1
     if measure == "day-minus-night":
         return {"breaks": _round(top * np.array([-0.6, -0.25, -0.08, 0.08, 0.25, 0.6])), "colours": DIVERGING}
     return {"breaks": _round(top * np.array([0.03, 0.08, 0.16, 0.28, 0.45, 0.68, 1])), "colours": SEQUENTIAL}

@@ -109,7 +109,8 @@ class Rescheduler:
 
     def _trips(self, stays: Visits, at: NDArray, homes: NDArray) -> Trips:
         who = stays.person[at]
-        km = np.maximum(self.geography.km(stays.cell[at - 1], stays.cell[at]), IN_CELL_KM)
+        origin, destination = stays.cell[at - 1], stays.cell[at]
+        km = np.maximum(self.geography.km(origin, destination), IN_CELL_KM)
         density = self.geography.index.density[homes[who]]
         return Trips(
             who - stays.person[0], km, stays.activity[at - 1], stays.activity[at], self._segments[who], density
