@@ -1,13 +1,17 @@
-"""Build the map's outside parts: assets/world/overview.parquet and lines.parquet, and Leaflet under assets/web/vendor.
+"""Build the map's outside parts: assets/world/overview.parquet and lines.parquet, and assets/web/vendor.
 
 python scripts/build_web.py
 """
 
+import json
+import re
 import shutil
+import subprocess
+from pathlib import Path
 
 import pandas as pd
 import shapely
-from packages import natural_earth, npm
+from packages import BUILD, natural_earth, npm
 
 from worldmove_core.environment import ASSETS
 from worldmove_core.portal.routes.basemap import LINES, OVERVIEW
@@ -15,6 +19,13 @@ from worldmove_core.portal.routes.basemap import LINES, OVERVIEW
 VENDORED = {
     ("leaflet", "1.9.4"): ["LICENSE", "dist/leaflet.js", "dist/leaflet.css"],
     ("leaflet-draw", "1.0.4"): ["dist/leaflet.draw.js", "dist/leaflet.draw.css", "dist/images/spritesheet*"],
+}
+DECK_VERSION, ESBUILD_VERSION = "10.0.0", "0.28.2"
+# A browser runs all of a bundle before it draws, so this one holds only what the maps use.
+DECK_CLASSES = {
+    "core": "Deck, WebMercatorViewport",
+    "geo-layers": "TileLayer",
+    "layers": "BitmapLayer, LineLayer, PathLayer, PolygonLayer, ScatterplotLayer, SolidPolygonLayer",
 }
 
 
@@ -55,7 +66,30 @@ def vendor() -> None:
             shutil.copyfile(source, target)
 
 
+def _licence(package: Path) -> str:
+    about = json.loads((package / "package.json").read_text())
+    texts = [path.read_text() for pattern in ("LICENSE*", "NOTICE*") for path in package.glob(pattern)]
+    return "\n\n".join([f"== {about['name']} {about['version']}: {about['license']}", *texts])
+
+
+def bundle_deck() -> None:
+    """deck.gl for WebGL as one module, with the licence of each package in it."""
+    (folder := BUILD / "deck.gl").mkdir(parents=True, exist_ok=True)
+    target = ASSETS / "web" / "vendor" / "deck.gl"
+    packages = [f"@deck.gl/{name}@{DECK_VERSION}" for name in DECK_CLASSES]
+    subprocess.run(["npm", "install", "--prefix", folder, *packages, f"esbuild@{ESBUILD_VERSION}"], check=True)
+    exports = "".join(f'export {{ {classes} }} from "@deck.gl/{name}";' for name, classes in DECK_CLASSES.items())
+    options = ["--bundle", "--minify", "--format=esm", "--conditions=visgl:webgl-only", "--metafile=meta.json"]
+    subprocess.run(
+        ["npx", "esbuild", *options, f"--outfile={target / 'deck.js'}"], input=exports.encode(), cwd=folder, check=True
+    )
+    [output] = json.loads((folder / "meta.json").read_text())["outputs"].values()
+    used = {found[0] for path in output["inputs"] if (found := re.match(r".*node_modules/(@[^/]+/)?[^/]+", path))}
+    (target / "LICENSE").write_text("\n\n".join(_licence(folder / package) for package in sorted(used)))
+
+
 if __name__ == "__main__":
     write_overview()
     write_lines()
     vendor()
+    bundle_deck()

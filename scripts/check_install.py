@@ -54,7 +54,13 @@ def main(folder: Path) -> None:
                     requests.get(address)
                     break
                 time.sleep(0.2)
-            for path in ("web/map.js", "web/deck.js", "web/vendor/leaflet/leaflet.js", "tiles/7/77/64.png", "world"):
+            for path in (
+                "web/map.js",
+                "web/vendor/deck.gl/deck.js",
+                "web/vendor/leaflet/leaflet.js",
+                "tiles/7/77/64.png",
+                "world",
+            ):
                 requests.get(f"{address}/api/{path}").raise_for_status()
             sys.path.append(str(ROOT / "benchmarks"))
             from visits import visit

@@ -1,6 +1,7 @@
 // What differs between two runs: places by the change in people present, and arrows for the change in trips.
 import { legendRow, rgb, rough } from "./common.js";
 import { arrow, isWorthAName } from "./flows.js";
+import * as deck from "./vendor/deck.gl/deck.js";
 
 const WIDEST = 9; // pixels
 const BREAKS = [-15, -4, 0, 0, 4, 15]; // per cent; the class between the zeros is for what may be chance

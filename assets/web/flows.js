@@ -1,6 +1,7 @@
 // Flows as half arrows, so that both directions of a pair lie side by side, between places that split as the map zooms.
 import { chosenPlaces, legendRow, load, rough } from "./common.js";
 import { flowPanel } from "./flow-panel.js";
+import * as deck from "./vendor/deck.gl/deck.js";
 
 const WIDEST = 11; // pixels
 const APART = 44; // pixels that a place's width must come to

@@ -1,6 +1,7 @@
 // Zones coloured by a value at each moment, on one scale for all moments.
 import { legendRow, load, rgb, rough } from "./common.js";
 import { isWorthAName } from "./flows.js";
+import * as deck from "./vendor/deck.gl/deck.js";
 
 export async function heat(scene) {
   const [zones, values] = await Promise.all([typeof scene.zones === "string" ? load(scene.zones, "json") : scene.zones, Array.isArray(scene.values) ? scene.values : load(scene.values, "floats")]);

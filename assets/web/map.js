@@ -9,9 +9,6 @@ import { people } from "./people.js";
 import { world } from "./world.js";
 
 const DRAWINGS = { world, flows, heat, people, change };
-const library = new Promise((onload, onerror) =>
-  document.head.append(element("script", { src: new URL("deck.js", import.meta.url), onload, onerror })),
-);
 
 function numbersIn(name) {
   const numbers = new URLSearchParams(location.search).get(name)?.split(",").map(Number) ?? [];
@@ -81,7 +78,7 @@ export async function show({ parentElement, data: { sent, ...scene }, setTrigger
   if (numbersIn("district").length === 2 && !chosenPlaces.has(scene.place)) chosenPlaces.set(scene.place, numbersIn("district"));
   map.root.classList.toggle("wm-short", Boolean(scene.short));
   try {
-    const [drawing] = await Promise.all([DRAWINGS[scene.kind](scene), library]);
+    const drawing = await DRAWINGS[scene.kind](scene);
     if (map.latest !== text) return;
     const count = scene.clocks?.length || 1;
     for (const pane of map.panes.splice(count)) pane.remove();

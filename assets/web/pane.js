@@ -1,6 +1,7 @@
 // One deck.gl map with its background, place names, legend, scale and credits.
 import { element, rough } from "./common.js";
 import { savePicture } from "./picture.js";
+import * as deck from "./vendor/deck.gl/deck.js";
 
 const cameras = new Map(); // by place, so that a view outlasts a change of controls
 const panes = new Set();
@@ -51,6 +52,7 @@ export class Pane {
     this.names = [];
     this.deck = new deck.Deck({
       canvas,
+      deviceProps: { type: "webgl" },
       controller: { dragRotate: false, touchRotate: false, doubleClickZoom: false },
       pickingRadius: REACH,
       onViewStateChange: ({ viewState }) => this.scene && this.move(viewState),

@@ -1,5 +1,6 @@
 // People moving between their stays, with trails. Positions are degrees from the area's middle; time is in slots.
 import { legendRow, load, rgb } from "./common.js";
+import * as deck from "./vendor/deck.gl/deck.js";
 
 const [PERSON, START, EAST, NORTH, ACTIVITY, MINUTES, WIDTH] = [0, 1, 2, 3, 4, 5, 6]; // a row of stays
 const TRAIL_SLOTS = 0.22;

@@ -1,5 +1,6 @@
 // The catalogue's cities, sized by population. A city is drawn once it stands clear of every larger one.
 import { legendRow, load, rough } from "./common.js";
+import * as deck from "./vendor/deck.gl/deck.js";
 
 const FILL = [11, 106, 162];
 const SLACK = 3.5; // pixels around a dot that still count as on it

@@ -10,8 +10,6 @@ import secrets
 from collections.abc import Callable
 from functools import wraps
 from importlib import import_module
-from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from starlette.concurrency import run_in_threadpool
@@ -19,9 +17,11 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
 
 from worldmove_core.environment import ASSETS
 from worldmove_core.errors import InputError
+from worldmove_core.portal.addresses import LOOPBACK
 from worldmove_core.portal.jobs import queue, rate_limits
 from worldmove_core.portal.messages import explain
 
@@ -64,12 +64,15 @@ def refusing(status: int, allowance: rate_limits.Allowance | None = None) -> Cal
     return decorate
 
 
-def _deck(request: Request) -> Response:
-    spec = find_spec("pydeck")
-    assert spec is not None
-    bundle = Path(str(spec.origin)).parent / "nbextension" / "static" / "index.js"
-    local = request.url.hostname in ("127.0.0.1", "localhost")
-    return FileResponse(bundle, media_type="text/javascript", headers=_DAY | (_RAW if local else {}))
+class _WebFiles(StaticFiles):
+    """The maps' code. A browser asks whether it has changed, so that it never mixes two releases."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers.update(
+            {"Cache-Control": "no-cache"} | (_RAW if Request(scope).url.hostname in LOOPBACK else {})
+        )
+        return response
 
 
 @refusing(404)
@@ -170,8 +173,7 @@ async def _start(request: Request) -> Response:
 
 
 ROUTES = [
-    Route("/web/deck.js", _deck),
-    Mount("/web", StaticFiles(directory=ASSETS / "web")),
+    Mount("/web", _WebFiles(directory=ASSETS / "web")),
     Route("/tiles/{z:int}/{x:int}/{y:int}.png", _tile),
     Route("/labels", _labels),
     Route("/world", _world),
