@@ -1,6 +1,7 @@
 import os
 import threading
 import time
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote_plus
@@ -95,25 +96,33 @@ class Replay(BaseHTTPRequestHandler):
         pass
 
 
+@contextmanager
+def replaying(cache):
+    """Every outside service, on loopback. The server's `environment` points WorldMove at it, with an empty cache."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Replay) as server:
+        server.replies = {}
+        server.requests = []
+        server.sent = []
+        server.tag = '"1"'
+        settings = {f"{name}_URL": f"http://127.0.0.1:{server.server_port}/{name.lower()}" for name in SERVICES}
+        settings |= {"OFFLINE": "0", "TIMEOUT": "0.3", "CACHE": str(cache)}
+        server.environment = {f"WORLDMOVE_{name}": value for name, value in settings.items()}
+        server.environment["no_proxy"] = "127.0.0.1"
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
 @pytest.fixture
 def services(monkeypatch, tmp_path):
-    """Every outside service, on loopback, with an empty cache."""
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Replay)
-    server.replies = {}
-    server.requests = []
-    server.sent = []
-    server.pauses = []
-    server.tag = '"1"'
-    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-    for name in SERVICES:
-        monkeypatch.setenv(f"WORLDMOVE_{name}_URL", f"http://127.0.0.1:{server.server_port}/{name.lower()}")
-    for name, value in {"OFFLINE": "0", "TIMEOUT": "0.3", "CACHE": str(tmp_path / "cache")}.items():
-        monkeypatch.setenv(f"WORLDMOVE_{name}", value)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("worldmove_core.sources.web._pause", lambda seconds, *_: server.pauses.append(seconds))
-    yield server
-    server.shutdown()
-    server.server_close()
+    with replaying(tmp_path / "cache") as server:
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
+        server.pauses = []
+        monkeypatch.setattr("worldmove_core.sources.web._pause", lambda seconds, *_: server.pauses.append(seconds))
+        yield server
 
 
 @pytest.fixture(scope="session")

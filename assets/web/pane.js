@@ -184,11 +184,11 @@ export class Pane {
     }
   }
 
-  click({ offsetX: x, offsetY: y, clientX, clientY }) {
+  async click({ offsetX: x, offsetY: y, clientX, clientY }) {
     if (!this.drawing || Math.hypot(clientX - this.pressed.clientX, clientY - this.pressed.clientY) > DRAG) return;
     const isDescribed = this.hovered && Math.hypot(this.hovered.x - x, this.hovered.y - y) < 2; // among close marks, the one in the tip
-    const picked = isDescribed || this.drawing.find ? this.hovered : this.deck.pickObject({ x, y, radius: REACH });
-    this.onClick(this.under({ ...picked, x, y, coordinate: this.viewport(this.view).unproject([x, y]) }));
+    const picked = isDescribed || this.drawing.find ? this.hovered : await this.deck.pickObjectAsync({ x, y, radius: REACH });
+    if (this.drawing) this.onClick(this.under({ ...picked, x, y, coordinate: this.viewport(this.view).unproject([x, y]) }));
   }
 
   under(info) {

@@ -5,6 +5,7 @@ import * as deck from "./vendor/deck.gl/deck.js";
 const FILL = [11, 106, 162];
 const SLACK = 3.5; // pixels around a dot that still count as on it
 const BIN = 40; // pixels; more than any two dots' radii
+const STEPS = [0, -1, 1]; // to the bins around one
 const IDLE_MS = 600; // after the map has been drawn
 const radius = (population, zoom) => Math.min((1 + Math.sqrt(population) / 750) * 1.25 ** (Math.min(zoom, 7) - 1), 17);
 
@@ -13,10 +14,10 @@ function separated(cities, viewport, zoom) {
   const [bins, kept] = [new Map(), []];
   for (const city of cities) {
     const [x, y] = (city.flat ??= viewport.projectFlat(city.position)).map((unit) => unit * 2 ** zoom);
-    const dot = { ...city, x, y, radius: radius(city.population, zoom) };
     const [column, row] = [Math.floor(x / BIN), Math.floor(y / BIN)];
-    const around = [-1, 0, 1].flatMap((east) => [-1, 0, 1].flatMap((north) => bins.get((column + east) * 1e6 + row + north) ?? []));
-    if (around.some((other) => Math.hypot(other.x - x, other.y - y) < other.radius + SLACK + 1)) continue;
+    const touches = (other) => (other.x - x) ** 2 + (other.y - y) ** 2 < (other.radius + SLACK + 1) ** 2;
+    if (STEPS.some((east) => STEPS.some((north) => bins.get((column + east) * 1e6 + row + north)?.some(touches)))) continue;
+    const dot = { ...city, x, y, radius: radius(city.population, zoom) };
     bins.set(column * 1e6 + row, [...(bins.get(column * 1e6 + row) ?? []), dot]);
     kept.push(dot);
   }

@@ -10,15 +10,25 @@ from worldmove_core.analysis.days import days_of_file
 from worldmove_core.model.participation import OWN
 
 
-def test_fine_tuning_learns_a_level_and_keeps_no_trace(tmp_path, monkeypatch):
-    traces = wm.export(wm.generate("Suva", people=300, stay_home=0.6, commute=0.3), "stays.csv", tmp_path / "stays.csv")
-    monkeypatch.setenv("WORLDMOVE_CACHE", str(tmp_path / "cache"))
-    tuned = wm.finetune(traces, tmp_path / "m.safetensors")
-    assert not (tmp_path / "cache").exists()
+@pytest.fixture(scope="module")
+def homebodies(tmp_path_factory):
+    """A fit to people of whom 60% stay home, and the folder of its model and of the cache that it was given."""
+    folder = tmp_path_factory.mktemp("homebodies")
+    traces = wm.export(wm.generate("Suva", people=300, stay_home=0.6, commute=0.3), "stays.csv", folder / "stays.csv")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WORLDMOVE_CACHE", str(folder / "cache"))
+        return wm.finetune(traces, folder / "m.safetensors"), folder
+
+
+def test_fine_tuning_learns_a_level(homebodies):
+    tuned, folder = homebodies
     assert tuned.scores.after["Mean KS"] < 0.7 * tuned.scores.before["Mean KS"]
-    assert wm.generate("Suva", people=10, model=tmp_path / "m.safetensors").info["level"]["stay_home"] == pytest.approx(
-        0.6, abs=0.06
-    )
+    level = wm.generate("Suva", people=10, model=folder / "m.safetensors").info["level"]
+    assert level["stay_home"] == pytest.approx(0.6, abs=0.06)
+
+
+def test_fine_tuning_leaves_nothing_in_the_cache(homebodies):
+    assert not (homebodies[1] / "cache").exists()
 
 
 def test_a_fit_that_does_not_help_is_not_handed_over(tmp_path, monkeypatch):

@@ -32,9 +32,12 @@ def free_port():
 @pytest.fixture(scope="session")
 def serving(_isolated):
     @contextmanager
-    def start(command, address):
+    def start(command, address, environment=None):
         with subprocess.Popen(
-            list(map(str, command)), cwd=Path(__file__).parents[2], stdin=subprocess.DEVNULL
+            list(map(str, command)),
+            cwd=Path(__file__).parents[2],
+            stdin=subprocess.DEVNULL,
+            env=os.environ | (environment or {}),
         ) as process:
             try:
                 while process.poll() is None:
@@ -51,11 +54,18 @@ def serving(_isolated):
 
 
 @pytest.fixture(scope="session")
-def portal(serving, free_port):
-    port = free_port()
-    with serving(
-        [sys.executable, "-m", "worldmove_core", "serve", "--port", port, "--no-browser"], f"http://127.0.0.1:{port}"
-    ) as address:
+def new_portal(serving, free_port):
+    def start(*options, environment=None):
+        port = free_port()
+        command = [sys.executable, "-m", "worldmove_core", "serve", "--port", port, "--no-browser", *options]
+        return serving(command, f"http://127.0.0.1:{port}", environment)
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def portal(new_portal):
+    with new_portal() as address:
         yield address
 
 

@@ -4,6 +4,7 @@ import re
 import socket
 import threading
 import time
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from types import SimpleNamespace
@@ -85,16 +86,6 @@ def test_a_large_download_arrives_and_its_errors_are_told(portal, town):
     assert (reply.status_code, "finer than a cell" in reply.json()["error"]) == (400, True)
 
 
-def test_a_stored_outcome_quotes_no_label_of_the_traces(tmp_path):
-    from worldmove_core.files.user_file import UserFile
-    from worldmove_core.portal.jobs.tuning import TraceFile, Tuning, outcome_of
-
-    path = wm.export(wm.generate("Suva", people=90, days=2), "stays.csv", tmp_path / "t.csv")
-    traces = TraceFile("1", UserFile(path, "traces"), path.read_bytes().replace(b'"leisure"', b'"Visit Ana"'))
-    account = outcome_of(Tuning(traces, None, False).execute(lambda *_: None)).account
-    assert ("They are stays" in account, "Visit Ana" in account) == (True, False)
-
-
 def test_errors_show_no_path_of_the_server():
     error = wm.InputError(f"{cache_dir()}/runs/0f/od.parquet is damaged. Choose one (--layer NAME).")
     assert messages.explain(error) == (
@@ -138,29 +129,31 @@ def test_a_hosted_portal_keeps_off_the_public_overpass_server():
         RunRequest("Suva", pois="osm", hosted=True)
 
 
-def test_the_queue_is_bounded_and_cancels_only_for_the_last_visitor():
-    @dataclass(frozen=True)
-    class Endless:
-        number: int
+@dataclass(frozen=True)
+class Endless:
+    number: int
 
-        def execute(self, progress):
-            while not threading.Event().wait(0.01):
-                progress("Working", 0.5)
+    def execute(self, progress):
+        while not threading.Event().wait(0.01):
+            progress("Working", 0.5)
 
-    queue = Queue(workers=1, capacity=2)
-    job = queue.submit(Endless(1))
-    _ = queue.submit(Endless(2))
-    try:
+
+def test_the_queue_is_bounded():
+    with closing(Queue(workers=1, capacity=2)) as queue:
+        _ = [queue.submit(Endless(number)) for number in range(2)]
         with pytest.raises(BusyError, match="queue is full"):
-            queue.submit(Endless(3))
+            queue.submit(Endless(2))
+
+
+def test_a_job_is_cancelled_only_by_its_last_visitor():
+    with closing(Queue()) as queue:
+        job = queue.submit(Endless(1))
         job.watch("a")
         job.watch("b")
         job.leave("a")
         assert job.is_wanted()
         job.leave("b")
         assert job.ended.wait(5)
-    finally:
-        queue.close()
 
 
 def test_a_job_stops_once_nobody_waits_or_a_reloaded_page_cancels(monkeypatch):

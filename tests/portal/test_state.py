@@ -32,28 +32,35 @@ def drawn(page, portal):
     return SIZE.search(page.get_by_text(SIZE).inner_text())[0]
 
 
-def test_a_drawing_outlasts_everything(page, drawn, tmp_path):
-    def is_there():
-        expect(page.get_by_text(drawn)).to_be_visible()
-        expect(page.frame_locator("iframe").locator("path.leaflet-interactive")).to_have_count(1)
+def expect_drawing(page, size):
+    expect(page.get_by_text(size)).to_be_visible()
+    expect(page.frame_locator("iframe").locator("path.leaflet-interactive")).to_have_count(1)
 
+
+def test_a_drawing_outlasts_a_reload(page, drawn):
     page.reload()
-    is_there()
+    expect_drawing(page, drawn)
+
+
+def test_a_drawing_outlasts_a_bad_file(page, drawn, tmp_path):
     (tmp_path / "bad.geojson").write_text('{"type": "Polygon", "coordinates": []}')
     page.locator("input[type=file]").set_input_files(tmp_path / "bad.geojson")
     expect(page.get_by_text("bad.geojson: The boundary holds no polygon")).to_be_in_viewport()
-    is_there()
+    expect_drawing(page, drawn)
     page.get_by_role("button", name="Remove").click()
     expect(page.get_by_role("button", name="Remove")).to_have_count(0)
-    is_there()
+    expect_drawing(page, drawn)
+
+
+def test_a_drawing_outlasts_a_look_at_another_city(page, drawn):
     (box := page.get_by_role("textbox", name="Go to a city")).fill("Thika")
     box.press("Enter")
     expect(page).to_have_url(re.compile("near=Thika"))
-    is_there()
+    expect_drawing(page, drawn)
     page.get_by_text("Start from its outline").click()
     expect(page.get_by_text(drawn)).to_have_count(0)
     page.get_by_text("Start from its outline").click()
-    is_there()
+    expect_drawing(page, drawn)
 
 
 def test_an_unsaved_edit_is_what_is_generated(page, drawn):
@@ -121,24 +128,6 @@ def test_traces_and_their_verdict_outlast_a_change_of_view(page, portal, tmp_pat
     view(page, "Validate")
     expect(page.get_by_role("heading", name=re.compile("A (close|fair) match"))).to_be_visible()
     expect(page.get_by_text("The file's halves").first).to_be_visible()
-
-
-def test_a_tuned_model_outlasts_a_reload_opens_its_own_city_and_goes_with_its_file(page, portal, tmp_path, label):
-    run = wm.generate("Cordoba, Spain", people=90, days=2, stay_home=0.7)
-    traces = wm.export(run, "stays.csv", tmp_path / "traces.csv")
-    page.goto(f"{portal}/finetune")
-    page.locator("input[type=file]").set_input_files(traces)
-    page.get_by_role("button", name="Fine-tune").click()
-    expect(page).to_have_url(re.compile("tun(ing|ed)="))
-    page.reload()
-    expect(button := page.get_by_role("button", name="with this model")).to_be_visible()
-    address = page.url
-    page.locator("input[type=file]").set_input_files(traces)
-    expect(button).to_have_count(0)
-    page.goto(address)
-    button.click()
-    expect(page.get_by_role("heading", name="Spain")).to_be_visible()
-    label("Mobility level: supplied")
 
 
 def test_an_outbreak_stays_where_it_was_clicked(page, portal, pixels):

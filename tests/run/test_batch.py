@@ -1,18 +1,22 @@
 import hashlib
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
-import threading
+from types import SimpleNamespace
 
 import pytest
 from distributed import Client
 
 import worldmove_core as wm
 from worldmove_core.environment import is_offline
+from worldmove_core.portal.jobs.run_requests import RunRequest
+from worldmove_core.progress import silent
 from worldmove_core.run import cluster
 from worldmove_core.run.batch import select
+from worldmove_core.run.cache import find
 
 SETTINGS = wm.Settings(people=60, days=2)
 
@@ -22,82 +26,110 @@ def test_selection():
     assert len({city.country_code for city in select(top=10, per_country=1)}) > 200
 
 
-def test_a_real_cluster_loses_a_worker_and_a_batch_resumes(tmp_path):
+@pytest.fixture(scope="module")
+def dask():
+    """A scheduler's address, and the processes of its two workers."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     address = f"tcp://127.0.0.1:{port}"
-    dask = [sys.executable, "-m", "dask"]
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     commands = [["scheduler", "--port", str(port)], *[["worker", address, "--nthreads", "1", "--no-nanny"]] * 2]
     online = os.environ | {"WORLDMOVE_OFFLINE": "0"}  # which a run of bundled data never uses
     processes = [
-        subprocess.Popen([*dask, *command, *local], stderr=subprocess.DEVNULL, env=online) for command in commands
+        subprocess.Popen([sys.executable, "-m", "dask", *command, *local], stderr=subprocess.DEVNULL, env=online)
+        for command in commands
     ]
+    yield SimpleNamespace(address=address, workers=processes[1:])
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture(scope="module")
+def done(dask, tmp_path_factory):
+    """A batch during which a worker was killed."""
     cities = select(country="IS") + select(country="Namibia", top=6)
-    out = tmp_path / "out"
-    try:
-        killed = threading.Event()
+    out = tmp_path_factory.mktemp("batch")
+    entries = wm.batch(
+        cities, f"file://{out}", SETTINGS, scheduler=dask.address, progress=lambda *_: dask.workers[0].kill()
+    )
+    return SimpleNamespace(cities=cities, out=out, entries=entries)
 
-        def kill(*_):
-            processes[1].kill()
-            killed.set()
 
-        entries = wm.batch(cities, f"file://{out}", SETTINGS, scheduler=address, progress=kill)
-        assert killed.is_set()
-        assert {entry["status"] for entry in entries.values()} == {"done"}
-        kept, cut = (out / str(city.id) / "stays.parquet" for city in cities[:2])
-        written = kept.stat().st_mtime_ns
-        cut.write_bytes(b"cut")
-        edited = out / str(cities[2].id) / "run.json"
-        edited.write_text(edited.read_text().replace('"people": 60', '"people": 6000'))
-        assert wm.batch(cities, out, SETTINGS, scheduler=address) == entries
-        with Client(address) as client:
-            assert list(client.run(is_offline).values()) == [False]
-        # Each process has its own memory://, as machines have their own disks.
-        assert (
-            "its own" in wm.batch(cities[:1], "memory://runs", SETTINGS, scheduler=address)[str(cities[0].id)]["error"]
-        )
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+def test_a_batch_outlives_a_worker(dask, done):
+    assert dask.workers[0].wait(10) != 0
+    assert {entry["status"] for entry in done.entries.values()} == {"done"}
+
+
+def test_a_city_of_a_batch_is_the_run_that_generate_gives(done):
+    assert wm.Run(done.out / str(done.cities[1].id)).info == wm.generate(done.cities[1], people=60, days=2).info
+
+
+def test_a_resumed_batch_remakes_only_what_is_damaged(dask, done):
+    kept, cut = (done.out / str(city.id) / "stays.parquet" for city in done.cities[:2])
+    written = kept.stat().st_mtime_ns
+    cut.write_bytes(b"cut")
+    edited = done.out / str(done.cities[2].id) / "run.json"
+    edited.write_text(edited.read_text().replace('"people": 60', '"people": 6000'))
+    assert wm.batch(done.cities, done.out, SETTINGS, scheduler=dask.address) == done.entries
     assert kept.stat().st_mtime_ns == written
-    listed = json.loads((out / "manifest.json").read_text())["cities"][str(cities[1].id)]
+    listed = json.loads((done.out / "manifest.json").read_text())["cities"][str(done.cities[1].id)]
     assert listed["sha256"]["stays.parquet"] == hashlib.sha256(cut.read_bytes()).hexdigest()
-    assert wm.Run(cut.parent).info == wm.generate(cities[1], people=60, days=2).info
+
+
+def test_a_batch_leaves_a_workers_environment_as_it_was(dask, done):
+    with Client(dask.address) as client:
+        assert list(client.run(is_offline).values()) == [False]
+
+
+def test_a_location_that_workers_do_not_share_is_named(dask, done):
+    # Each process has its own memory://, as machines have their own disks.
+    [entry] = wm.batch(done.cities[:1], "memory://runs", SETTINGS, scheduler=dask.address).values()
+    assert "its own" in entry["error"]
+
+
+def test_other_settings_do_not_resume_a_batch(done):
     with pytest.raises(wm.InputError, match="other settings"):
-        wm.batch(cities, out, wm.Settings(people=61))
+        wm.batch(done.cities, done.out, wm.Settings(people=61))
 
 
-def test_a_failed_city_stops_no_other_and_the_rest_are_served(command, raster, tmp_path, monkeypatch):
-    from worldmove_core.portal.jobs.run_requests import RunRequest
-    from worldmove_core.progress import silent
-    from worldmove_core.run.cache import find
+def test_other_default_pois_do_not_resume_a_batch(done, tmp_path, monkeypatch):
+    (tmp_path / "pois.csv").write_text("lon,lat,category\n178.44,-18.13,cafe\n")
+    monkeypatch.setenv("WORLDMOVE_POIS", str(tmp_path / "pois.csv"))
+    with pytest.raises(wm.InputError, match="other settings"):
+        wm.batch(done.cities, done.out, SETTINGS)
 
+
+def people_served(city, ready, monkeypatch):
+    monkeypatch.setenv("WORLDMOVE_READY", str(ready))
+    return find(RunRequest(str(city.id)).execute(silent)).info["people"]
+
+
+def test_the_portal_serves_a_batchs_city(done, monkeypatch):
+    assert people_served(done.cities[0], done.out, monkeypatch) == 60
+
+
+def test_the_portal_passes_over_a_city_that_was_edited(done, tmp_path, monkeypatch):
+    manifest = shutil.copytree(done.out, tmp_path / "out") / str(done.cities[0].id) / "run.json"
+    manifest.write_text(manifest.read_text().replace("estimated", "measured"))
+    assert people_served(done.cities[0], tmp_path / "out", monkeypatch) == 10_000
+
+
+def test_a_failed_city_stops_no_other(command, raster, tmp_path, monkeypatch):
     fiji = raster([[9000]], (178.3, -18.3, 178.7, -17.9))
     status, out, _ = command(
         "batch", "Nairobi", "Suva", "--population", fiji, "--people", 10, "--workers", 1, "--out", tmp_path / "out"
     )
-    assert status == 1
-    assert "Failed: Nairobi" in out
-    monkeypatch.setenv("WORLDMOVE_READY", str(tmp_path / "out"))
-    assert find(RunRequest("Suva").execute(silent)).info["people"] == 10
-    (manifest := next((tmp_path / "out").glob("*/run.json"))).write_text(
-        manifest.read_text().replace("supplied", "measured")
-    )
-    assert find(RunRequest("Suva").execute(silent)).info["people"] == 10_000
+    assert (status, "Failed: Nairobi" in out) == (1, True)
+    assert people_served(wm.search("Suva")[0], tmp_path / "out", monkeypatch) == 10
 
 
-def test_a_plain_script_can_run_a_batch_and_other_default_pois_do_not_resume_it(tmp_path, monkeypatch):
+def test_a_plain_script_can_run_a_batch(tmp_path):
     (script := tmp_path / "script.py").write_text(
         "import worldmove_core as wm\n"
         'print(*(entry["status"] for entry in wm.batch(wm.search("Suva")[:1], "out", wm.Settings(60, 2)).values()))'
     )
     assert subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True).stdout == "done\n"
-    (tmp_path / "pois.csv").write_text("lon,lat,category\n178.44,-18.13,cafe\n")
-    monkeypatch.setenv("WORLDMOVE_POIS", str(tmp_path / "pois.csv"))
-    with pytest.raises(wm.InputError, match="other settings"):
-        wm.batch(wm.search("Suva")[:1], tmp_path / "out", SETTINGS)
 
 
 def test_the_local_cluster_fits_in_memory(monkeypatch):
