@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-type Weights = Mapping[str, Any]  # numpy arrays or torch tensors
+type Weights = Mapping[str, Any]  # NumPy arrays or torch tensors, by the names of a state dict
 
 
 def initial(name: str, sample: NDArray, widths: list[int], rng: np.random.Generator) -> dict[str, NDArray]:

@@ -10,9 +10,7 @@ from worldmove_core.model.networks import vectors
 from worldmove_core.model.networks.calibration import corrected
 from worldmove_core.model.networks.conditioning import Conditioning
 from worldmove_core.model.networks.prior import FlowPrior
-from worldmove_core.model.networks.sampler import ddim
-
-_BATCH = 1024  # days; their activations fit in a core's cache
+from worldmove_core.model.networks.sampler import CACHED_DAYS, ddim
 
 
 class Scheduler:
@@ -31,8 +29,8 @@ class Scheduler:
         conditions = days.channels(self.embeddings)
         used = vectors.used_by(self.timing, days)
         generated = np.empty_like(noise)
-        for first in range(0, len(days), _BATCH):
-            rows = slice(first, first + _BATCH)
+        for first in range(0, len(days), CACHED_DAYS):
+            rows = slice(first, first + CACHED_DAYS)
             generated[rows] = ddim(self._student, noise[rows], conditions[rows], used[rows], steps=1)
         return corrected(self.timing, self._corrections, days, generated)
 

@@ -9,6 +9,7 @@ from worldmove_core.model.day import ACTIVITIES, ANCHOR_ACTIVITY, MAX_STAYS, MOD
 from worldmove_core.model.modes import ModeChoice, Trips
 from worldmove_core.model.sampling import inverse_cdf
 
+type _Stays = tuple[NDArray, ...]  # the person, day and position of each
 LONGEST_NIGHT = 26  # slots, of a stay that passes midnight; a shift of twelve hours and the way there
 
 
@@ -45,24 +46,24 @@ class Timetable:
             array[who, today, 2] = there
         self._go_home(who, today, 3, hours[:, 1])
 
-    def _open_at_midnight(self) -> tuple[NDArray, NDArray, NDArray]:
-        """The person, day and position of each day's last stay, if that is away from home."""
+    def _open_at_midnight(self) -> _Stays:
+        """Each day's last stay, if that is away from home."""
         last = (self.start < SLOTS).sum(axis=2) - 1
         person, today = np.nonzero(np.take_along_axis(self.activity, last[..., None], axis=2)[..., 0] != Activity.HOME)
         return person, today, last[person, today]
 
-    def end_errands(self, rng: np.random.Generator) -> None:
-        """Send home those whose last errand began too early for a night away, as in a diary that lost a trip."""
-        evening = self._open_at_midnight()
+    def _end_errands(self, evening: _Stays, rng: np.random.Generator) -> _Stays:
+        """Send home those whose last errand began too early for a night away, and return the other stays."""
         is_early = self.start[evening] < SLOTS - LONGEST_NIGHT
         is_errand = is_early & (self.activity[evening] >= Activity.SHOP) & (evening[2] < MAX_STAYS)
         person, today, last = (index[is_errand] for index in evening)
         slots = rng.integers(1, LONGEST_NIGHT, len(last))
         self._go_home(person, today, last + 1, self.start[person, today, last] + slots)
+        return tuple(index[~is_errand] for index in evening)
 
     def carry_nights(self, returns: NDArray, rng: np.random.Generator) -> None:
         """End each stay that is open at midnight on the next day. The first follows the last, so a week can repeat."""
-        evening = person, today, _ = self._open_at_midnight()
+        evening = person, today, _ = self._end_errands(self._open_at_midnight(), rng)
         tomorrow = (today + 1) % self.start.shape[1]
         # Nobody shops overnight: such a day in a survey has lost its last trip.
         self.activity[evening] = np.where(

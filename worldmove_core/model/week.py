@@ -179,7 +179,6 @@ class WeekGenerator:
             activity[:, ANCHOR] = day.ANCHOR_ACTIVITY[days.role]
             stays = np.arange(len(who))[:, None] * len(day.PLACES) + days.tokens.clip(min=0)
             timetable.fill(who, today, starts, points.take(stays), cells.take(stays), activity.take(stays))
-        timetable.end_errands(rng)
         timetable.carry_nights(np.array(self._model.frequencies.returns), rng)
         homes = routines.cells[:, day.HOME]
         modes = ModeChoice(self._model.modes, self.mode_shares, self._given_modes, repetition.mode, rng)

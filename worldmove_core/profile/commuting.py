@@ -111,7 +111,7 @@ def _kernel(land_use: LandUse, jobs: NDArray, decay: tuple[NDArray, NDArray]) ->
     near = land_use.tree.query(land_use.xy, k)[1] if k < n else cells.T.repeat(n, axis=0)
     km2, values = weigh(cells, near)
     rim = km2[:, -1] - 1e-2 if k < n else np.full(n, np.inf)  # cells that tie for last place all count as far
-    values = values * (km2 < rim[:, None])
+    values[km2 >= rim[:, None]] = 0
     kernel = sparse.csr_array((values.ravel(), near.ravel(), np.arange(n + 1) * k), (n, n))
     if k < n:
         origin, destination, expected = _far_draws(land_use, jobs, decay)

@@ -229,6 +229,8 @@ def write_run(
             for name, rows in zip(PEOPLE_FILES, part, strict=True):
                 table = pa.Table.from_pandas(rows, preserve_index=False)
                 if name not in writers:
-                    writers[name] = stack.enter_context(pq.ParquetWriter(folder / name, table.schema))
+                    # Every part spans the other columns' values, so their statistics would help no reader.
+                    writer = pq.ParquetWriter(folder / name, table.schema, write_statistics=["person"])
+                    writers[name] = stack.enter_context(writer)
                 writers[name].write_table(table, row_group_size=len(table))
     write_manifest(folder, profile.info | info | {"format_version": FORMAT})

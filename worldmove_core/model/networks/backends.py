@@ -4,13 +4,14 @@ Each network is one function of its weights and a backend. Training gives it tor
 run the seconds that torch takes to load.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-type Weights = Mapping[str, Any]  # NumPy arrays or torch tensors, by the names of a state dict
+from worldmove_core.perceptron import Weights
+
 _EPSILON = 1e-5  # torch's
 
 
@@ -36,11 +37,11 @@ def _linear(inputs: NDArray, weight: NDArray, bias: NDArray) -> NDArray:
 
 
 def _silu(inputs: NDArray) -> NDArray:
-    half = inputs / 2
-    outputs = np.tanh(half)  # the sigmoid in this form cannot overflow
+    outputs = -inputs
+    with np.errstate(over="ignore"):  # an infinite divisor gives the right limit, 0
+        np.exp(outputs, out=outputs)
     outputs += 1
-    outputs *= half
-    return outputs
+    return np.divide(inputs, outputs, out=outputs)
 
 
 def _layer_norm(inputs: NDArray, shape: tuple[int], weight: NDArray, bias: NDArray) -> NDArray:

@@ -7,7 +7,8 @@ Ho 2022), from which the clean day follows.
 from itertools import count, takewhile
 from typing import Any
 
-from worldmove_core.model.networks.backends import Backend, Weights
+from worldmove_core.model.networks.backends import Backend
+from worldmove_core.perceptron import Weights
 
 _FREQUENCIES = (1.0, 2.0, 4.0, 8.0, 16.0)
 CLOCK = 2 * len(_FREQUENCIES)  # the last of the inputs, which follow the day and its conditions

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from worldmove_core.model.networks.backends import Backend, Weights
+from worldmove_core.model.networks.backends import Backend
+from worldmove_core.perceptron import Weights
 
 FEATURES = 38
 POPULATION = 0

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 type Velocity = Callable[[Any, float, Any], Any]  # of noisy days, at an angle and under conditions
+CACHED_DAYS = 1024  # a batch whose activations fit in a core's cache
 
 
 def _angles(steps: int) -> list[float]:

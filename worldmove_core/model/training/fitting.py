@@ -12,7 +12,7 @@ from worldmove_core.errors import InputError
 from worldmove_core.model.networks import encoder, vectors
 from worldmove_core.model.networks.calibration import fit_corrections
 from worldmove_core.model.networks.conditioning import CHANNELS, CONDITIONS
-from worldmove_core.model.networks.sampler import ddim
+from worldmove_core.model.networks.sampler import CACHED_DAYS, ddim
 from worldmove_core.model.networks.timing import TripTimes
 from worldmove_core.model.networks.trained import Networks
 from worldmove_core.model.training.devices import gpu_or_cpu, quick_precision
@@ -34,7 +34,7 @@ class TrainingConfig:
     """Sizes of the networks as (width, depth), and how long each is trained."""
 
     teacher: tuple[int, int] = (256, 3)
-    student: tuple[int, int] = (192, 2)
+    student: tuple[int, int] = (128, 2)
     steps: int = 12_000
     batch: int = 512
     seed: int = 0
@@ -100,6 +100,13 @@ class _Batches:
         return [days, conditions, self.used[rows].float()]
 
 
+@torch.no_grad()
+def _sampled(denoiser: Denoiser, noise: Tensor, conditions: Tensor, used: Tensor, steps: int) -> Tensor:
+    size = len(noise) if noise.is_cuda else CACHED_DAYS
+    parts = zip(noise.split(size), conditions.split(size), used.split(size), strict=True)
+    return torch.cat([ddim(denoiser, *part, steps) for part in parts])
+
+
 def _distil(networks: Trainable, batches: _Batches, config: TrainingConfig, progress: Progress) -> None:
     """Teach the student to reach in one step the day that the teacher reaches from the same noise."""
     pool: list[Tensor] = []
@@ -110,8 +117,7 @@ def _distil(networks: Trainable, batches: _Batches, config: TrainingConfig, prog
             pairs = math.ceil(config.batch * min(refresh, config.steps - step) / _PAIR_REUSE)
             _, conditions, used = batches.draw(pairs)
             noise = torch.randn_like(used)
-            with torch.no_grad():
-                days = ddim(networks.teacher, noise, conditions, used, TEACHER_STEPS)
+            days = _sampled(networks.teacher, noise, conditions, used, TEACHER_STEPS)
             pool[:] = noise, conditions, used, days
         rows = torch.randint(len(pool[0]), (config.batch,), device=pool[0].device)
         noise, conditions, used, days = (part[rows] for part in pool)
@@ -121,13 +127,10 @@ def _distil(networks: Trainable, batches: _Batches, config: TrainingConfig, prog
     _training_loop(networks.student, loss, config.steps, config.rate, "Distilling", progress)
 
 
-@torch.no_grad()
 def _calibrate(networks: Trainable, batches: _Batches, examples: Examples) -> None:
     rows = batches.rows(min(_CALIBRATION_DAYS, 20 * len(batches.cdf)))
     real = batches.days[rows]
-    used = batches.used[rows]
-    parts = zip(*(part.split(4096) for part in (torch.randn_like(real), batches.conditions[rows], used)), strict=True)
-    generated = torch.cat([ddim(networks.student, noise, conditions, some, 1) for noise, conditions, some in parts])
+    generated = _sampled(networks.student, torch.randn_like(real), batches.conditions[rows], batches.used[rows], 1)
     source, *sides = (part.cpu().numpy() for part in (rows, real, generated))
     fitted = fit_corrections(networks.timing, examples.days.take(source), sides[0], sides[1], source)
     networks.corrections.copy_(torch.from_numpy(fitted))
