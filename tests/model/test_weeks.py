@@ -5,7 +5,11 @@ from hypothesis import strategies as st
 
 import worldmove_core as wm
 from worldmove_core.analysis import summaries
+from worldmove_core.environment import BUNDLED_MODEL
+from worldmove_core.model.bundle import load
+from worldmove_core.model.day import MAX_STAYS, SLOTS, Activity
 from worldmove_core.model.repetition import UsualHours
+from worldmove_core.model.timetable import Timetable
 from worldmove_core.run import flows
 
 
@@ -28,6 +32,20 @@ def test_an_errand_of_the_morning_does_not_last_until_midnight(city):
     errands = city.stays.query("activity in ['shop', 'leisure', 'other'] and 0 < start_slot < 22")
     assert len(errands) > 3000
     assert errands.end_slot.max() < 48
+
+
+@pytest.mark.parametrize(
+    ("starts", "cells"),
+    [([0, 18, 40], [0, 1, 1]), ([0, 18, 30, 47], [0, 1, 1, 1]), (list(range(10)), list(range(10)))],
+    ids=["two in a cell", "three in a cell", "a full day"],
+)
+def test_a_morning_of_errands_ends_at_home(starts, cells):
+    timetable = Timetable(np.zeros(1), np.zeros(1), days=1)
+    rest = MAX_STAYS - len(starts)
+    activities = [Activity.HOME] + [Activity.OTHER] * (MAX_STAYS - 1)
+    timetable.fill([0], 0, starts + [SLOTS] * rest, 0, cells + [0] * rest, activities)
+    timetable.carry_nights(np.array(load(BUNDLED_MODEL, "").frequencies.returns), np.random.default_rng(0))
+    assert timetable.activity[timetable.start < SLOTS][-1] == Activity.HOME
 
 
 @pytest.mark.parametrize(("purpose", "least", "most"), [("work", 15, 35), ("education", 5, 35)])

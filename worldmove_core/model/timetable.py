@@ -52,18 +52,28 @@ class Timetable:
         person, today = np.nonzero(np.take_along_axis(self.activity, last[..., None], axis=2)[..., 0] != Activity.HOME)
         return person, today, last[person, today]
 
+    def _join_errands(self, evening: _Stays) -> _Stays:
+        """Drop a last errand in the cell of the errand before it, since the table would show the two as one stay."""
+        person, today, last = evening
+        before = person, today, last - 1
+        is_errand = np.minimum(self.activity[evening], self.activity[before]) >= Activity.SHOP
+        if not (repeats := is_errand & (self.cell[evening] == self.cell[before])).any():
+            return evening
+        self.start[tuple(index[repeats] for index in evening)] = SLOTS
+        return self._join_errands((person, today, last - repeats))
+
     def _end_errands(self, evening: _Stays, rng: np.random.Generator) -> _Stays:
         """Send home those whose last errand began too early for a night away, and return the other stays."""
-        is_early = self.start[evening] < SLOTS - LONGEST_NIGHT
-        is_errand = is_early & (self.activity[evening] >= Activity.SHOP) & (evening[2] < MAX_STAYS)
-        person, today, last = (index[is_errand] for index in evening)
-        slots = rng.integers(1, LONGEST_NIGHT, len(last))
-        self._go_home(person, today, last + 1, self.start[person, today, last] + slots)
-        return tuple(index[~is_errand] for index in evening)
+        is_early = (self.start[evening] < SLOTS - LONGEST_NIGHT) & (self.activity[evening] >= Activity.SHOP)
+        person, today, last = (index[is_early] for index in evening)
+        has_room = last < MAX_STAYS  # a full day gives up that errand
+        slots = rng.integers(1, LONGEST_NIGHT, len(last)) * has_room
+        self._go_home(person, today, last + has_room, self.start[person, today, last] + slots)
+        return tuple(index[~is_early] for index in evening)
 
     def carry_nights(self, returns: NDArray, rng: np.random.Generator) -> None:
         """End each stay that is open at midnight on the next day. The first follows the last, so a week can repeat."""
-        evening = person, today, _ = self._end_errands(self._open_at_midnight(), rng)
+        evening = person, today, _ = self._end_errands(self._join_errands(self._open_at_midnight()), rng)
         tomorrow = (today + 1) % self.start.shape[1]
         # Nobody shops overnight: such a day in a survey has lost its last trip.
         self.activity[evening] = np.where(
