@@ -1,4 +1,5 @@
 import os
+import socket
 import threading
 import time
 from contextlib import contextmanager
@@ -42,6 +43,15 @@ def data():
 @pytest.fixture(scope="session")
 def town(_isolated):
     return wm.generate("Reykjavik", people=400)
+
+
+@pytest.fixture(scope="session")
+def free_port():
+    def find():
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            return probe.getsockname()[1]
+
+    return find
 
 
 @pytest.fixture

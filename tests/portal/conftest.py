@@ -2,7 +2,6 @@ import io
 import os
 import re
 import shutil
-import socket
 import subprocess
 import sys
 import time
@@ -18,15 +17,6 @@ from playwright.sync_api import expect, sync_playwright
 from tests.portal import chromium
 
 expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="session")
-def free_port():
-    def find():
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            return probe.getsockname()[1]
-
-    return find
 
 
 @pytest.fixture(scope="session")

@@ -24,11 +24,11 @@ def online(new_portal, tmp_path_factory):
 
 @pytest.fixture
 def services(online, page, pixels):
-    """Those of a portal that is showing Suva, which have been asked for nothing before."""
+    """Those of a portal that is showing Suva, with what they were asked `until_first_map` since it started."""
     address, services = online
-    services.requests.clear()
     page.goto(f"{address}/city?city=Suva&people=800")
     pixels("flows")
+    vars(services).setdefault("until_first_map", list(services.requests))
     return services
 
 
@@ -41,7 +41,7 @@ def test_streets_appear_with_their_credit(page, services, pixels):
 
 def test_no_input_is_fetched_unasked(services, label):
     label("Population: estimated")
-    assert all(path.endswith(".png") for path, *_ in services.requests)
+    assert all(path.endswith(".png") for path, *_ in services.until_first_map)
 
 
 def test_the_old_map_stays_until_worldpop_arrives(page, services, pixels, raster):

@@ -2,7 +2,6 @@ import hashlib
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -27,10 +26,9 @@ def test_selection():
 
 
 @pytest.fixture(scope="module")
-def dask():
+def dask(free_port):
     """A scheduler's address, and the processes of its two workers."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     address = f"tcp://127.0.0.1:{port}"
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     commands = [["scheduler", "--port", str(port)], *[["worker", address, "--nthreads", "1", "--no-nanny"]] * 2]
@@ -75,6 +73,7 @@ def test_a_resumed_batch_remakes_only_what_is_damaged(dask, done):
     assert kept.stat().st_mtime_ns == written
     listed = json.loads((done.out / "manifest.json").read_text())["cities"][str(done.cities[1].id)]
     assert listed["sha256"]["stays.parquet"] == hashlib.sha256(cut.read_bytes()).hexdigest()
+    assert wm.Run(cut.parent).info == wm.generate(done.cities[1], people=60, days=2).info
 
 
 def test_a_batch_leaves_a_workers_environment_as_it_was(dask, done):
