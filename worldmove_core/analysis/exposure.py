@@ -40,10 +40,10 @@ def _homes(run: Run, values: NDArray, people: pd.DataFrame, regions: Regions) ->
     week = week.clip(np.nanmin(values), np.nanmax(values))
     weight = cells.population * (cells.inside & ~np.isnan(values))
     rows = np.flatnonzero(residents := regions.total(weight))
-    people = residents[rows]
-    at_home, along_week = (regions.total(weight * np.nan_to_num(some))[rows] / people for some in (values, week))
+    residents = residents[rows]
+    at_home, along_week = (regions.total(weight * np.nan_to_num(some))[rows] / residents for some in (values, week))
     lon, lat = regions.lonlat[rows].T
-    table = {"lon": lon, "lat": lat, "at_home": at_home, "along_week": along_week, "people": people}
+    table = {"lon": lon, "lat": lat, "at_home": at_home, "along_week": along_week, "people": residents}
     return pd.DataFrame({regions.kind: regions.ids[rows], **table, **regions.named(rows)})
 
 

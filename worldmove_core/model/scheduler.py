@@ -10,7 +10,7 @@ from worldmove_core.model.networks import vectors
 from worldmove_core.model.networks.calibration import corrected
 from worldmove_core.model.networks.conditioning import Conditioning
 from worldmove_core.model.networks.prior import FlowPrior
-from worldmove_core.model.networks.sampler import CACHED_DAYS, ddim
+from worldmove_core.model.networks.sampler import CACHED_DAYS, ddim_batches
 
 
 class Scheduler:
@@ -28,10 +28,7 @@ class Scheduler:
         """The vectors, (n, channels), to which some noise leads."""
         conditions = days.channels(self.embeddings)
         used = vectors.used_by(self.timing, days)
-        generated = np.empty_like(noise)
-        for first in range(0, len(days), CACHED_DAYS):
-            rows = slice(first, first + CACHED_DAYS)
-            generated[rows] = ddim(self._student, noise[rows], conditions[rows], used[rows], steps=1)
+        generated = np.concatenate(ddim_batches(self._student, noise, conditions, used, 1, CACHED_DAYS))
         return corrected(self.timing, self._corrections, days, generated)
 
     def schedule(self, days: Conditioning, noise: NDArray, rng: np.random.Generator) -> tuple[NDArray, NDArray]:

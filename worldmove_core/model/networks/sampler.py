@@ -26,6 +26,12 @@ def ddim(velocity: Velocity, noise: Any, conditions: Any, used: Any, steps: int)
     return _ddim_loop(velocity, noise, conditions, used, _angles(steps))
 
 
+def ddim_batches(velocity: Velocity, noise: Any, conditions: Any, used: Any, steps: int, size: int) -> list[Any]:
+    """`ddim` on so many days at a time."""
+    batches = (slice(first, first + size) for first in range(0, len(noise), size))
+    return [ddim(velocity, noise[rows], conditions[rows], used[rows], steps) for rows in batches]
+
+
 def invert(velocity: Velocity, days: Any, conditions: Any, used: Any, steps: int) -> Any:
     """The noise from which `ddim` would reach some days."""
     return _ddim_loop(velocity, days, conditions, used, _angles(steps)[::-1])

@@ -12,7 +12,7 @@ from worldmove_core.errors import InputError
 from worldmove_core.model.networks import encoder, vectors
 from worldmove_core.model.networks.calibration import fit_corrections
 from worldmove_core.model.networks.conditioning import CHANNELS, CONDITIONS
-from worldmove_core.model.networks.sampler import CACHED_DAYS, ddim
+from worldmove_core.model.networks.sampler import CACHED_DAYS, ddim, ddim_batches
 from worldmove_core.model.networks.timing import TripTimes
 from worldmove_core.model.networks.trained import Networks
 from worldmove_core.model.training.devices import gpu_or_cpu, quick_precision
@@ -103,8 +103,7 @@ class _Batches:
 @torch.no_grad()
 def _sampled(denoiser: Denoiser, noise: Tensor, conditions: Tensor, used: Tensor, steps: int) -> Tensor:
     size = len(noise) if noise.is_cuda else CACHED_DAYS
-    parts = zip(noise.split(size), conditions.split(size), used.split(size), strict=True)
-    return torch.cat([ddim(denoiser, *part, steps) for part in parts])
+    return torch.cat(ddim_batches(denoiser, noise, conditions, used, steps, size))
 
 
 def _distil(networks: Trainable, batches: _Batches, config: TrainingConfig, progress: Progress) -> None:
